@@ -1,0 +1,93 @@
+// What generated code tells the runtime about a kernel, and how the runtime runs it.
+#pragma once
+
+#include "maps/box.h"
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+namespace maps {
+
+/// What stood between <<< and >>>.
+struct Config {
+  dim3 grid, block;
+  std::size_t sharedBytes = 0;
+  cudaStream_t stream = nullptr;
+};
+
+/// Each point p of `where` touches only bytes in [address(p), address(p) + bytes) from its array's pointer.
+struct Access {
+  enum class Kind {
+    Read,     ///< may read any of those bytes; the range may overhang the allocation
+    Write,    ///< writes every one of those bytes
+    MayWrite, ///< may write any of them
+  };
+  int array = 0;
+  Kind kind = Kind::Read;
+  Box where;
+  Affine address;
+  Index bytes = 0;
+  /// The address is not known: any byte of the allocation that the pointer lies in may be touched.
+  bool anywhere = false;
+};
+
+/// A __constant__ or __device__ variable that a kernel only reads, as cudaGetSymbolAddress takes it.
+struct Symbol {
+  const void *handle = nullptr;
+  std::size_t bytes = 0;
+};
+
+/// The memory that one launch touches, as a function of the points that it computes.
+struct Footprint {
+  /// Why the launch must stay on one device, or null. When it is set, the other members mean nothing.
+  const char *unsplittable = nullptr;
+  int rank = 1;
+  /// The points to compute. They may run in any order, and on any device.
+  Box domain;
+  /// The launch's pointers. Several may lie in one allocation, and one that has no access may be anything.
+  std::vector<void *> arrays;
+  std::vector<Access> accesses;
+  std::vector<Symbol> symbols;
+};
+
+/// What ran, for MAPS_LOG. Both strings are literals.
+struct Outcome {
+  const char *schedule = nullptr;
+  /// The precondition that failed, or null where the generated code ran.
+  const char *fallback = nullptr;
+};
+
+/// One launch with its argument values. Its functions launch with <<< >>>, so errors go to cudaGetLastError.
+class Task {
+public:
+  virtual ~Task() = default;
+  /// Needs the launch's device to be current. It may wait for the launch's stream, to read a __constant__ extent.
+  virtual Footprint footprint() = 0;
+  /// Runs the whole launch on the current device, on the user's buffers and stream.
+  virtual Outcome run() = 0;
+  /// Runs the points of `part` on the current device, with `arrays` in place of Footprint::arrays. A pointer may lie
+  /// outside the memory that backs it. That memory must cover one unbroken range around the part's accesses to the
+  /// array, and keep the original's address modulo 256. Bytes of that range outside the accesses may be loaded, but
+  /// their values are never used.
+  virtual Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) = 0;
+};
+
+/// The generated code for one kernel, or one instantiation of a kernel template.
+/// `arguments` is as cudaLaunchKernel takes it, and `config` must be one that the original kernel accepts.
+struct Kernel {
+  const char *name;
+  /// The same as bind(config, arguments)->run(), with no allocation.
+  Outcome (*run)(const Config &config, void **arguments);
+  std::unique_ptr<Task> (*bind)(const Config &config, void **arguments);
+};
+
+/// The addresses [begin, end) of the allocation that holds `address`; empty where CUDA knows of none.
+struct Allocation {
+  std::uintptr_t begin = 0, end = 0;
+};
+Allocation allocationOf(const void *address);
+
+} // namespace maps

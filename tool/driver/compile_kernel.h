@@ -1,0 +1,33 @@
+// The kernel pipeline: one kernel's AST in, its generated CUDA out.
+#pragma once
+
+#include "frontend/claims.h"
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include <optional>
+#include <string>
+
+namespace mapsc {
+
+struct KernelOptions {
+  /// Whether products and sums may be fused, as nvcc's --fmad says.
+  bool contract = true;
+  bool explain = false;
+  /// Whether leaving the kernel as it is deserves a warning. Unannotated kernels get a remark under `explain`.
+  bool annotated = true;
+  /// Prints the IR after each pass on stderr.
+  bool printIr = false;
+};
+
+/// Says whether nvcc's device pass may see a declaration differently from this parse, and where that is decided.
+using CompilerDependence = llvm::function_ref<std::optional<clang::SourceLocation>(const clang::Decl &)>;
+
+/// Checks the claims of a kernel definition that is not dependent, and reports through its ASTContext's diagnostics.
+/// Returns the text of `namespace <name> { ... const maps::Kernel kernel ... }`, which belongs after all the user's
+/// code and after <maps/launcher.h>; or nothing, where the kernel is left as it is or has an error.
+std::optional<std::string> compileKernel(const clang::FunctionDecl &kernel, const frontend::KernelClaims &claims,
+                                         llvm::StringRef name, const KernelOptions &options,
+                                         CompilerDependence dependsOnCompiler);
+
+} // namespace mapsc
