@@ -1,0 +1,22 @@
+// One translation unit in, its translation out.
+#pragma once
+
+#include "driver/compile_kernel.h"
+
+#include <clang/Frontend/FrontendAction.h>
+
+#include <memory>
+#include <string>
+
+namespace mapsc {
+
+struct TranslateOptions {
+  KernelOptions kernel;
+  /// The file to write. Empty: check only.
+  std::string output;
+};
+
+/// The action expects a --cuda-host-only parse. It replaces the output in one step, and only if there was no error.
+std::unique_ptr<clang::FrontendAction> makeTranslateAction(TranslateOptions options);
+
+} // namespace mapsc
