@@ -1,10 +1,27 @@
-find_package(Clang REQUIRED CONFIG HINTS /usr/lib/llvm-22)
-
-# One set of objects serves the program and the plugin.
+# One set of objects serves the program, the plugin and the unit tests.
 file(GLOB sources CONFIGURE_DEPENDS ir/*.cpp analysis/*.cpp transform/*.cpp schedule/*.cpp emit/*.cpp frontend/*.cpp
-     driver/compile_kernel.cpp)
+     rewrite/*.cpp driver/action*.cpp driver/compile_kernel.cpp)
 add_library(mapsc_core OBJECT ${sources})
 target_include_directories(mapsc_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(mapsc_core SYSTEM PUBLIC ${CLANG_INCLUDE_DIRS})
+target_link_libraries(mapsc_core PUBLIC clang-cpp LLVM)
 target_precompile_headers(mapsc_core PRIVATE <clang/AST/ASTContext.h> <clang/AST/ExprCXX.h> <clang/Sema/Sema.h>
                           <clang/Frontend/CompilerInstance.h> <clang/Lex/Preprocessor.h>)
+
+file(GLOB sources CONFIGURE_DEPENDS cpu/*.cpp)
+add_library(mapsc_driver OBJECT driver/installation.cpp driver/nvcc_flags.cpp driver/toolchain.cpp driver/main.cpp ${sources})
+target_link_libraries(mapsc_driver PUBLIC mapsc_core)
+target_precompile_headers(mapsc_driver REUSE_FROM mapsc_core)
+set_source_files_properties(driver/installation.cpp driver/main.cpp PROPERTIES COMPILE_DEFINITIONS
+  "MAPSC_VERSION=\"${PROJECT_VERSION}\";MAPSC_CLANG=\"${LLVM_TOOLS_BINARY_DIR}/clang++\";MAPSC_CUDA_PATH=\"${MAPSC_CUDA_PATH}\"")
+
+add_executable(mapsc)
+target_link_libraries(mapsc PRIVATE mapsc_driver mapsc_core)
+target_link_options(mapsc PRIVATE LINKER:--warn-unresolved-symbols)
+
+file(GLOB sources CONFIGURE_DEPENDS driver/plugin*.cpp)
+add_library(mapsc_plugin MODULE ${sources})
+target_link_libraries(mapsc_plugin PRIVATE mapsc_core)
+target_precompile_headers(mapsc_plugin REUSE_FROM mapsc_core)
+set_target_properties(mapsc_plugin PROPERTIES OUTPUT_NAME mapsc DEFINE_SYMBOL "")
+set_target_properties(mapsc mapsc_plugin PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+find_program(MAPSC_LIT NAMES lit HINTS "${LLVM_TOOLS_BINARY_DIR}" REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${sources} ../tool/driver/nvcc_flags.cpp)
+target_link_libraries(unit_tests PRIVATE mapsc_core GTest::gmock GTest::gtest_main)
+if(TARGET mapsc_runtime)
+  target_link_libraries(unit_tests PRIVATE mapsc_runtime)
+  target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
+endif()
+if(TARGET mapsc_cpu)
+  target_link_libraries(unit_tests PRIVATE mapsc_cpu)
+endif()
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+
+configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
+add_test(NAME lit COMMAND "${MAPSC_LIT}" --succinct --verbose "${CMAKE_CURRENT_BINARY_DIR}/lit")
