@@ -23,6 +23,7 @@ find_package(CUDAToolkit 13.0 REQUIRED)
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH MAPSC_CUDA_PATH)
 find_package(Clang 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 
+add_subdirectory(runtime)
 add_subdirectory(tool)
 if(MAPSC_BUILD_TESTS)
   enable_testing()
