@@ -19,4 +19,7 @@ struct TranslateOptions {
 /// The action expects a --cuda-host-only parse. It replaces the output in one step, and only if there was no error.
 std::unique_ptr<clang::FrontendAction> makeTranslateAction(TranslateOptions options);
 
+/// The same work, for a compiler that runs an action of its own. Call it before the parse starts.
+std::unique_ptr<clang::ASTConsumer> makeTranslator(clang::CompilerInstance &compiler, TranslateOptions options);
+
 } // namespace mapsc

@@ -1,0 +1,138 @@
+#include "frontend/iterate.h"
+
+#include "frontend/guards.h"
+#include "frontend/names.h"
+#include "frontend/own_copies.h"
+
+#include <clang/AST/ASTLambda.h>
+#include <clang/AST/Attr.h>
+
+using namespace clang;
+
+namespace mapsc::frontend {
+namespace {
+
+/// A statement with attributes, in one instantiation of the function around it.
+struct Instance {
+  const Stmt *statement;
+  const FunctionDecl *function;
+};
+
+std::string describe(const Hazard &hazard) {
+  return hazard.callee ? "mapsc cannot see through " + quoted(*hazard.callee) : "mapsc cannot see what this does";
+}
+
+class LoopRewriter {
+public:
+  explicit LoopRewriter(const HostCode &host)
+      : host_(host),
+        effects_([&host](SourceRange range) { return host.dependence.of(range, Dependence::Pass::Host).has_value(); }) {
+  }
+
+  /// The instances share their text, so all are rewritten or none is.
+  void rewrite(ArrayRef<Instance> instances) {
+    std::vector<Guards> plans;
+    for (const Instance &instance : instances) {
+      if (!isSuitable(instance)) return;
+      Guards &guards = plans.emplace_back(guardLoop(*instance.statement, host_, effects_));
+      if (guards.unguarded) {
+        leave(instance, "its launches would have to stop for the whole loop; move the statement in the way before it");
+        return host_.reporter.note(guards.unguarded->where, describe(*guards.unguarded));
+      }
+    }
+    const Instance &first = instances.front();
+    if (llvm::all_of(plans, [](const Guards &guards) { return guards.launches.empty(); })) {
+      leave(first, "mapsc sees no launch in it that it can queue");
+      for (const Hazard &hazard : plans.front().paused) host_.reporter.note(hazard.where, describe(hazard));
+      return;
+    }
+
+    host_.edits.add(*loopEdit(*first.statement, host_.output.site(first.statement->getBeginLoc())));
+    for (auto [instance, guards] : llvm::zip(instances, plans)) {
+      for (const rewrite::Edit &edit : guards.edits) host_.edits.add(edit);
+      // With another file's copy the loop would still be right, only plain.
+      if (auto edits = ownCopy(*instance.function, host_.edits, host_.tag))
+        for (const rewrite::Edit &edit : *edits) host_.edits.add(edit);
+      for (const CUDAKernelCallExpr *launch : guards.launches) host_.launches.rewrite(*launch);
+      llvm::append_range(queued, guards.launches);
+      if (host_.explain) explain(*instance.statement, guards);
+    }
+  }
+
+  std::vector<const CUDAKernelCallExpr *> queued;
+
+private:
+  /// A prefix needs no end, so it also suits a loop whose semicolon comes from outside its macro.
+  std::optional<rewrite::Edit> loopEdit(const Stmt &loop, const std::string &site) const {
+    std::optional<rewrite::Span> span = host_.edits.tokens().statementSpan(loop.getSourceRange());
+    if (!span) return std::nullopt;
+    rewrite::Edit edit =
+        host_.edits.prefixStatement(*span, "if (::maps::Loop " + site + "Loop(" + site + "); false) {} else ");
+    return host_.edits.allows(edit) ? std::optional(edit) : std::nullopt;
+  }
+
+  bool isSuitable(const Instance &instance) {
+    const auto &[statement, function] = instance;
+    for (const Attribute *attribute : host_.attributes.on(*statement)) {
+      if (runsOnDevice(*function) && !function->hasAttr<CUDAHostAttr>()) {
+        host_.reporter.error(attribute->range,
+                             attribute->quoted() +
+                                 " is in device code; put it on the host statement that launches kernels");
+        return false;
+      }
+      if (attribute->kind->name != "iterate")
+        return leave(instance, "mapsc does not act on " + attribute->quoted() + " yet");
+    }
+    if (runsOnDevice(*function) || (function->isConstexpr() && !isLambdaCallOperator(function)))
+      return leave(instance, "its function is not for the host alone; move the loop to one that is");
+    if (std::optional<SourceLocation> test = host_.dependence.of(statement->getSourceRange(), Dependence::Pass::Host)) {
+      leave(instance, "nvcc may see other code in it than mapsc does; move that code into a function");
+      host_.reporter.note(*test, "the compilers part here");
+      return false;
+    }
+    bool suspends = false;
+    forEachStatement(statement, [&](const Stmt &node) { suspends |= isa<CoroutineSuspendExpr>(node); });
+    if (suspends) return leave(instance, "it suspends its coroutine");
+    if (isJumpedInto(*statement)) return leave(instance, "a goto or a switch jumps into it");
+    if (!loopEdit(*statement, ""))
+      return leave(instance, "it is in a macro or a header that mapsc cannot edit; write the loop out in the source");
+    if (host_.edits.tokens().pragmaBefore(host_.edits.tokens().statementSpan(statement->getSourceRange())->first) ==
+        rewrite::TokenLog::Pragma::OpenMp)
+      return leave(instance, "the pragma before it may run it on several threads");
+    return true;
+  }
+
+  bool leave(const Instance &instance, const Twine &reason) {
+    StringRef subject = isa<CompoundStmt>(instance.statement) ? "block" : "loop";
+    host_.reporter.warning(host_.attributes.on(*instance.statement).front()->range,
+                           "this " + subject + " is left as it is: " + reason);
+    return false;
+  }
+
+  void explain(const Stmt &loop, const Guards &guards) {
+    size_t sites = llvm::DenseSet<const Stmt *>(guards.launches.begin(), guards.launches.end()).size();
+    host_.reporter.remark(host_.attributes.on(loop).front()->range,
+                          "this loop queues the launches of " + Twine(sites) + (sites == 1 ? " site" : " sites"));
+    for (const Hazard &hazard : guards.paused)
+      host_.reporter.remark(hazard.where, "queued launches run and buffers are gathered first: " + describe(hazard));
+  }
+
+  const HostCode &host_;
+  Effects effects_;
+};
+
+} // namespace
+
+std::vector<const CUDAKernelCallExpr *> rewriteLoops(const HostCode &host) {
+  llvm::MapVector<SourceLocation, std::vector<Instance>> statements;
+  for (const FunctionDecl *function : host.code.functions)
+    if (!function->isDependentContext())
+      forEachStatement(function->getBody(), [&](const Stmt &node) {
+        if (!host.attributes.on(node).empty()) statements[node.getBeginLoc()].push_back({&node, function});
+      });
+  LoopRewriter rewriter(host);
+  for (const auto &entry : statements) rewriter.rewrite(entry.second);
+  return std::move(rewriter.queued);
+}
+
+} // namespace mapsc::frontend
