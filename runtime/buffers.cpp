@@ -1,0 +1,108 @@
+#include "buffers.h"
+
+#include "driver.h"
+#include "quietly.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace maps::runtime {
+namespace {
+
+bool holds(const Allocation &allocation, std::uintptr_t address) {
+  return allocation.begin <= address && address < allocation.end;
+}
+
+/// The host and other devices can use any other kind of memory with no call that the runtime would hear of.
+bool isPlainMemoryOf(int device, const void *pointer) {
+  cudaPointerAttributes attributes{};
+  return quietly([&] { return cudaPointerGetAttributes(&attributes, pointer); }) &&
+         attributes.type == cudaMemoryTypeDevice && attributes.device == device;
+}
+
+/// Widens a read such as `source[t]` to whole pages, so that the launches of many steps share one plan.
+void widenUniformRead(Access &access) {
+  constexpr Index page = 4096;
+  Index &begin = access.address.constant;
+  if (access.address.min(access.where) != begin || access.address.max(access.where) != begin || begin < 0) return;
+  access.bytes = (begin % page + access.bytes + page - 1) / page * page;
+  begin -= begin % page;
+}
+
+} // namespace
+
+int Buffers::find(const void *pointer, int home) {
+  for (int number = 0; number < std::ssize(buffers_); ++number)
+    if (holds(buffers_[number].allocation, reinterpret_cast<std::uintptr_t>(pointer))) return number;
+  const Allocation allocation = allocationOf(pointer);
+  if (allocation.begin == allocation.end || !isPlainMemoryOf(home, pointer) || isPartOfReservation(allocation))
+    return none;
+  buffers_.push_back({allocation});
+  return static_cast<int>(buffers_.size()) - 1;
+}
+
+/// A __device__ array can be written through a pointer and read by name, and the name does not lead to a segment.
+bool Buffers::writesASymbol(const std::vector<Symbol> &symbols) {
+  for (const Symbol &symbol : symbols) {
+    if (std::ranges::any_of(symbols_, [&](const auto &known) { return known.first == symbol.handle; })) continue;
+    void *address = nullptr;
+    quietly([&] { return cudaGetSymbolAddress(&address, symbol.handle); });
+    symbols_.emplace_back(symbol.handle, reinterpret_cast<std::uintptr_t>(address));
+  }
+  for (const auto &[handle, address] : symbols_)
+    for (const Buffer &buffer : buffers_)
+      if (buffer.written && holds(buffer.allocation, address)) return true;
+  return false;
+}
+
+Buffers::Resolved Buffers::resolve(const Footprint &footprint, int home) {
+  Resolved result{nullptr, {footprint.domain, {}, {}}, std::vector(footprint.arrays.size(), none)};
+  const auto refuse = [](const char *why) { return Resolved{why, {}, {}}; };
+  Work &work = result.work;
+  work.accesses.reserve(footprint.accesses.size());
+  std::vector<Region> reached(footprint.arrays.size());
+
+  for (Access access : footprint.accesses) {
+    access.where = access.anywhere ? footprint.domain : intersect(access.where, footprint.domain);
+    if (access.where.empty() || (access.bytes <= 0 && !access.anywhere)) continue;
+    const void *pointer = footprint.arrays[access.array];
+    int &number = result.bufferOfArray[access.array];
+    if (number == none) number = find(pointer, home);
+    if (number == none) return refuse("an array is not in plain memory of the current device");
+
+    Buffer &buffer = buffers_[number];
+    buffer.written |= access.kind != Access::Kind::Read;
+    if (std::exchange(access.anywhere, false)) {
+      if (access.kind == Access::Kind::Write) access.kind = Access::Kind::MayWrite;
+      access.address = {};
+      access.bytes = static_cast<Index>(buffer.allocation.end - buffer.allocation.begin);
+    } else {
+      access.address.constant += static_cast<Index>(reinterpret_cast<std::uintptr_t>(pointer) - addressOf(number));
+    }
+    reached[access.array].add({access.address.min(access.where), access.address.max(access.where) + access.bytes});
+    access.array = number;
+    work.accesses.push_back(access);
+  }
+
+  for (const auto &[allocation, written] : buffers_)
+    work.bufferBytes.push_back(static_cast<Index>(allocation.end - allocation.begin));
+  // A pointer shifted out of its array, as for indices from 1, may lie in the allocation next door.
+  for (std::size_t array = 0; array < reached.size(); ++array) {
+    const Interval hull = reached[array].hull();
+    const Index middle = hull.begin + hull.bytes() / 2;
+    if (!hull.empty() && (middle < 0 || middle >= work.bufferBytes[result.bufferOfArray[array]]))
+      return refuse("an array's accesses lie mostly outside the allocation of its pointer");
+  }
+  if (writesASymbol(footprint.symbols)) return refuse("a variable is both read by name and written through a pointer");
+
+  for (Access &access : work.accesses)
+    if (!buffers_[access.array].written) widenUniformRead(access);
+  return result;
+}
+
+void Buffers::clear() {
+  buffers_.clear();
+  symbols_.clear();
+}
+
+} // namespace maps::runtime

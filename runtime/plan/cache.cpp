@@ -1,0 +1,70 @@
+#include "plan/cache.h"
+
+namespace maps::runtime {
+namespace {
+
+// Only a loop whose footprints keep changing comes near these.
+constexpr std::size_t maxEntries = 2048, maxStateSizePerDevice = 4096;
+
+std::vector<Index> keyOf(const Work &work) {
+  std::vector<Index> key;
+  key.reserve(sizeof(Access) / sizeof(Index) * (work.accesses.size() + 1) + work.bufferBytes.size());
+  const auto add = [&](std::span<const Index> values) { key.insert(key.end(), values.begin(), values.end()); };
+  key.push_back(std::ssize(work.accesses));
+  add(work.domain.lo);
+  add(work.domain.hi);
+  for (const Access &access : work.accesses) {
+    key.insert(key.end(), {access.array, static_cast<Index>(access.kind), access.address.constant, access.bytes});
+    add(access.address.slope);
+    add(access.where.lo);
+    add(access.where.hi);
+  }
+  add(work.bufferBytes);
+  return key;
+}
+
+} // namespace
+
+bool PlanCache::remembersTooMuch() const { return partitions_.size() + plans_.size() > maxEntries; }
+
+bool PlanCache::isFull() const { return remembersTooMuch() || state_->size() > maxStateSizePerDevice * devices_; }
+
+void PlanCache::restart() {
+  if (remembersTooMuch()) {
+    plans_.clear();
+    expectations_.clear();
+    partitions_.clear();
+    states_.clear();
+  }
+  state_ = intern({});
+}
+
+const Partition &PlanCache::partition(const Work &work) {
+  const auto [entry, isNew] = partitions_.try_emplace(keyOf(work));
+  if (isNew) entry->second = runtime::partition(work, devices_);
+  return entry->second;
+}
+
+void PlanCache::expect(const Partition &launch) {
+  const State *&next = expectations_[{state_, &launch}];
+  if (!next) {
+    State state = *state_;
+    runtime::expect(state, launch);
+    next = intern(std::move(state));
+  }
+  state_ = next;
+}
+
+const Plan &PlanCache::plan(const Partition &launch) {
+  auto &[plan, next] = plans_[{state_, &launch}];
+  if (!next) {
+    State state = *state_;
+    plan = runtime::plan(state, launch);
+    next = intern(std::move(state));
+    ++misses_;
+  }
+  state_ = next;
+  return plan;
+}
+
+} // namespace maps::runtime

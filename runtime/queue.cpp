@@ -1,0 +1,38 @@
+#include "queue.h"
+
+#include "devices.h"
+
+namespace maps::runtime {
+namespace {
+
+/// Enough to see a few steps of a loop, and so its segments and halos; few enough that the GPU starts early.
+constexpr std::size_t capacity = 16;
+
+std::atomic_flag devicesInUse;
+
+} // namespace
+
+Queue *Queue::acquire(int home) {
+  if (devicesInUse.test_and_set(std::memory_order_acquire)) return nullptr;
+  // Never destroyed, since static destructors may launch kernels.
+  static auto *const queues = new std::map<int, Queue>;
+  return &queues->try_emplace(home, requestedDevices(), home).first->second;
+}
+
+void Queue::push(Launch launch) {
+  launches_.push_back(std::move(launch));
+  if (launches_.size() == capacity) drain();
+}
+
+void Queue::drain() {
+  splitter_.run(launches_);
+  launches_.clear();
+}
+
+void Queue::release() {
+  drain();
+  splitter_.finish();
+  devicesInUse.clear(std::memory_order_release);
+}
+
+} // namespace maps::runtime
