@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
+set(CMAKE_BUILD_TYPE Release CACHE STRING "")
 project(mapsc VERSION 0.1.0 LANGUAGES C CXX)
 
 option(MAPSC_BUILD_TESTS "Build mapsc's tests" ${PROJECT_IS_TOP_LEVEL})

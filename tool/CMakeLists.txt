@@ -25,3 +25,5 @@ target_link_libraries(mapsc_plugin PRIVATE mapsc_core)
 target_precompile_headers(mapsc_plugin REUSE_FROM mapsc_core)
 set_target_properties(mapsc_plugin PROPERTIES OUTPUT_NAME mapsc DEFINE_SYMBOL "")
 set_target_properties(mapsc mapsc_plugin PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+add_subdirectory(cmake)

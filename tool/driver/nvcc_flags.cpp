@@ -153,6 +153,13 @@ Strings splitList(StringRef list) {
   return items;
 }
 
+/// Quotes belong to a macro's value, but only protect a path or a name.
+Strings splitNames(StringRef list) {
+  Strings items = splitList(list);
+  for (std::string &item : items) llvm::erase(item, '"');
+  return items;
+}
+
 Strings splitWords(StringRef text) {
   llvm::BumpPtrAllocator allocator;
   llvm::StringSaver saver(allocator);
@@ -197,17 +204,14 @@ private:
     case Meaning::Switch: flags.clang.push_back(option.spelling.str()); break;
     case Meaning::Each:
     case Meaning::EachToLinker:
-      for (std::string &item : splitList(text)) {
-        // Quotes belong to a macro's value, but only protect a path.
-        if (option.spelling != "-D") llvm::erase(item, '"');
+      for (const std::string &item : option.spelling == "-D" ? splitList(text) : splitNames(text))
         (option.meaning == Meaning::Each ? flags.clang : flags.link).push_back((option.spelling + item).str());
-      }
       break;
     case Meaning::HostFlags:
       for (const std::string &item : splitList(text)) llvm::append_range(hostFlags, splitWords(item));
       break;
     case Meaning::OptionsFile:
-      for (const std::string &path : splitList(text))
+      for (const std::string &path : splitNames(text))
         if (llvm::Error error = readFile(path, depth + 1)) return error;
       break;
     case Meaning::Architecture: flags.namesArchitecture = true; break;
