@@ -7,19 +7,19 @@ namespace maps::runtime {
 
 class Buffers {
 public:
-  /// For an array that has no access.
   static constexpr int none = -1;
 
   struct Resolved {
     /// Why the launch must run whole, or null.
     const char *refusal = nullptr;
     Work work;
-    /// For each of Footprint::arrays.
+    /// For each of Footprint::arrays; none where it has no access.
     std::vector<int> bufferOfArray;
   };
 
-  /// Numbers go by first use, so a loop has the same ones, and the same plans, each time it is entered.
-  /// `home`, the device of the launch, is current.
+  /// The buffer that holds `pointer`; none unless that is plain memory of `home`, the current device. Numbers go by
+  /// first use, so a loop has the same ones, and the same plans, each time it is entered.
+  int find(const void *pointer, int home);
   Resolved resolve(const Footprint &footprint, int home);
 
   std::uintptr_t addressOf(int buffer) const { return buffers_[buffer].allocation.begin; }
@@ -31,7 +31,6 @@ private:
     bool written = false;
   };
 
-  int find(const void *pointer, int home);
   bool writesASymbol(const std::vector<Symbol> &symbols);
 
   std::vector<Buffer> buffers_;

@@ -105,9 +105,10 @@ bool Executor::share(const Symbol &symbol) {
   return true;
 }
 
-Outcome Executor::run(const Plan &plan, Task &task, std::vector<void *> arrays, const std::vector<int> &bufferOfArray) {
+Outcome Executor::run(const Plan &plan, Task &task, const std::vector<void *> &originals,
+                      const std::vector<int> &bufferOfArray) {
   if (std::exchange(needsFork_, false)) machine_.fork();
-  const std::vector<void *> originals = arrays;
+  std::vector<void *> arrays = originals;
   Outcome outcome;
   for (const Step &step : plan.steps) {
     const int device = deviceOf(step.lane);

@@ -19,7 +19,8 @@ public:
   /// Gives each device the home device's value of a variable, until finish(). False is as for reserve().
   bool share(const Symbol &symbol);
 
-  Outcome run(const Plan &plan, Task &task, std::vector<void *> arrays, const std::vector<int> &bufferOfArray);
+  Outcome run(const Plan &plan, Task &task, const std::vector<void *> &originals,
+              const std::vector<int> &bufferOfArray);
 
   /// Gathers and frees. What the user's stream gets next follows that.
   void finish(const GatherPlan &plan);

@@ -21,7 +21,7 @@ Queue *Queue::acquire(int home) {
 
 void Queue::push(Launch launch) {
   launches_.push_back(std::move(launch));
-  if (launches_.size() == capacity) drain();
+  if (launches_.size() == capacity || !splitter_.mayHoldBack(launches_.back())) drain();
 }
 
 void Queue::drain() {

@@ -17,7 +17,14 @@ void runWhole(const Launch &launch, const char *why) {
 } // namespace
 
 Splitter::Splitter(const std::vector<int> &devices, int home)
-    : devices_(devices), home_(home), plans_(static_cast<int>(devices.size())) {}
+    : devices_(devices), home_(home), plans_({static_cast<int>(devices.size())}) {}
+
+bool Splitter::mayHoldBack(const Launch &launch) {
+  const Footprint &footprint = launch.footprint;
+  return !footprint.unsplittable && std::ranges::all_of(footprint.accesses, [&](const Access &access) {
+    return buffers_.find(footprint.arrays[access.array], home_) != Buffers::none;
+  });
+}
 
 void Splitter::run(std::span<Launch> launches) {
   for (Launch &launch : launches) {
@@ -34,7 +41,7 @@ void Splitter::run(std::span<Launch> launches) {
 
 const char *Splitter::admit(Launch &launch) {
   if (outOfMemory_) return noMemory;
-  Footprint footprint = launch.task->footprint();
+  const Footprint &footprint = launch.footprint;
   if (footprint.unsplittable) return footprint.unsplittable;
   if (footprint.domain.empty()) {
     runWhole(launch, "it has no points"); // It touches nothing, so it needs no gather and no order.
@@ -47,7 +54,7 @@ const char *Splitter::admit(Launch &launch) {
   if (!executor_ && admitted_.empty() && !prepareMachine()) return "the devices could not be set up";
 
   plans_.expect(partition);
-  admitted_.push_back({&launch, std::move(footprint), std::move(resolved.bufferOfArray), &partition});
+  admitted_.push_back({&launch, std::move(resolved.bufferOfArray), &partition});
   return nullptr;
 }
 
@@ -59,23 +66,24 @@ bool Splitter::prepareMachine() {
 
 void Splitter::runAdmitted() {
   if (admitted_.empty()) return;
-  std::vector<Admitted> admitted = std::exchange(admitted_, {});
+  const std::vector<Admitted> admitted = std::exchange(admitted_, {});
   const Launch &first = *admitted.front().launch;
   if (!executor_) executor_.emplace(*machine_, buffers_, first.stream, first.mergeKernel);
 
   // Nothing after this can fail for want of memory, the gather included.
   outOfMemory_ = !executor_->reserve(plans_.state());
   for (const Admitted &each : admitted)
-    for (const Symbol &symbol : each.footprint.symbols) outOfMemory_ = outOfMemory_ || !executor_->share(symbol);
+    for (const Symbol &symbol : each.launch->footprint.symbols)
+      outOfMemory_ = outOfMemory_ || !executor_->share(symbol);
   if (outOfMemory_) {
     gather();
     for (const Admitted &each : admitted) runWhole(*each.launch, noMemory);
     return;
   }
 
-  for (auto &[launch, footprint, bufferOfArray, partition] : admitted) {
+  for (const auto &[launch, bufferOfArray, partition] : admitted) {
     const Plan &plan = plans_.plan(*partition);
-    const Outcome outcome = executor_->run(plan, *launch->task, std::move(footprint.arrays), bufferOfArray);
+    const Outcome outcome = executor_->run(plan, *launch->task, launch->footprint.arrays, bufferOfArray);
     // The empty parts are the last ones.
     const auto busy = std::ranges::count(partition->parts, false, &Box::empty);
     logLaunch(*launch->target, launch->loop, {outcome, std::span(devices_).first(busy), nullptr, plan.haloBytes});

@@ -15,6 +15,7 @@ struct Launch {
   cudaStream_t stream = nullptr;
   std::unique_ptr<Task> task;
   const void *mergeKernel = nullptr;
+  Footprint footprint = task->footprint();
 };
 
 /// For the launches of one home device, which is current at each call. One thread uses it at a time.
@@ -22,6 +23,8 @@ class Splitter {
 public:
   Splitter(const std::vector<int> &devices, int home);
 
+  /// Whether the host can learn of the launch only through a CUDA call. It can poll managed or mapped memory.
+  bool mayHoldBack(const Launch &launch);
   /// Issues the launches in order. One that cannot be split runs whole, after a gather.
   void run(std::span<Launch> launches);
   /// Makes the user's buffers whole, and trusts nothing about them or the constants afterwards.
@@ -31,7 +34,6 @@ private:
   /// A launch that the planner expects.
   struct Admitted {
     Launch *launch;
-    Footprint footprint;
     std::vector<int> bufferOfArray;
     const Partition *partition;
   };

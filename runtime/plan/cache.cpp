@@ -27,7 +27,9 @@ std::vector<Index> keyOf(const Work &work) {
 
 bool PlanCache::remembersTooMuch() const { return partitions_.size() + plans_.size() > maxEntries; }
 
-bool PlanCache::isFull() const { return remembersTooMuch() || state_->size() > maxStateSizePerDevice * devices_; }
+bool PlanCache::isFull() const {
+  return remembersTooMuch() || state_->size() > maxStateSizePerDevice * topology_.devices;
+}
 
 void PlanCache::restart() {
   if (remembersTooMuch()) {
@@ -41,7 +43,7 @@ void PlanCache::restart() {
 
 const Partition &PlanCache::partition(const Work &work) {
   const auto [entry, isNew] = partitions_.try_emplace(keyOf(work));
-  if (isNew) entry->second = runtime::partition(work, devices_);
+  if (isNew) entry->second = runtime::partition(work, topology_.devices);
   return entry->second;
 }
 
@@ -59,7 +61,7 @@ const Plan &PlanCache::plan(const Partition &launch) {
   auto &[plan, next] = plans_[{state_, &launch}];
   if (!next) {
     State state = *state_;
-    plan = runtime::plan(state, launch);
+    plan = runtime::plan(topology_, state, launch);
     next = intern(std::move(state));
     ++misses_;
   }

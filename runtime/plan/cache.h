@@ -8,7 +8,7 @@ namespace maps::runtime {
 /// Follows one State through launches. References that it returns last until the next restart().
 class PlanCache {
 public:
-  explicit PlanCache(int devices) : devices_(devices) { restart(); }
+  explicit PlanCache(Topology topology) : topology_(topology) { restart(); }
 
   /// Goes back to the state in which the user's buffers hold everything.
   void restart();
@@ -30,7 +30,7 @@ private:
   const State *intern(State state) { return &*states_.insert(std::move(state)).first; }
   bool remembersTooMuch() const;
 
-  int devices_;
+  Topology topology_;
   const State *state_ = nullptr;
   std::size_t misses_ = 0;
   std::set<State> states_;

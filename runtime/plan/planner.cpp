@@ -99,6 +99,13 @@ Box interiorOf(const State &state, const Partition &launch, int device) {
   return slice(part, axis, middle - below, middle + above);
 }
 
+Index bytesOf(const std::vector<Touched> &buffers) {
+  Index bytes = 0;
+  for (const Touched &touched : buffers)
+    for (const Interval interval : touched.reads | touched.writes) bytes += interval.bytes();
+  return bytes;
+}
+
 void recordWrites(State::Buffer &buffer, int device, const Touched &touched) {
   for (State::Segment &segment : buffer.segments) {
     segment.valid -= touched.writes;
@@ -145,8 +152,8 @@ void expect(State &state, const Partition &launch) {
     }
 }
 
-Plan plan(State &state, const Partition &launch) {
-  const int devices = static_cast<int>(launch.parts.size()), axis = launch.axis;
+Plan plan(const Topology &topology, State &state, const Partition &launch) {
+  const int devices = topology.devices, axis = launch.axis;
   std::vector<std::vector<Touched>> touched(devices);
   std::vector<Draft> fetches, rims, interiors;
   for (int device = 0; device < devices; ++device) {
@@ -157,7 +164,8 @@ Plan plan(State &state, const Partition &launch) {
       fetch(fetches.back(), buffer, state.buffers[buffer], touched[device][buffer]);
 
     // The next launch's fetches wait only for the rims, so they travel while the interiors run.
-    const Box interior = interiorOf(state, launch, device);
+    const Box interior =
+        bytesOf(touched[device]) < topology.minBytesToOverlap ? Box{} : interiorOf(state, launch, device);
     Draft &rim = rims.emplace_back(urgentLane(device));
     rim.compute(launch, interior.empty() ? part : slice(part, axis, part.lo[axis], interior.lo[axis]));
     if (!interior.empty()) rim.compute(launch, slice(part, axis, interior.hi[axis], part.hi[axis]));

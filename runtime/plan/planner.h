@@ -11,6 +11,13 @@ namespace maps::runtime {
 /// In place of a device: the user's own buffer.
 constexpr int userBuffer = -1;
 
+/// What the planner knows of the machine.
+struct Topology {
+  int devices = 1;
+  /// A part that touches less is over before the host could launch its rims, so it runs as one kernel.
+  Index minBytesToOverlap = Index{16} << 20;
+};
+
 /// Where the newest value of each byte is. The user's buffer has it unless a device owns the byte.
 struct State {
   /// One device's copy of a buffer.
@@ -86,7 +93,7 @@ struct GatherPlan {
 void expect(State &state, const Partition &launch);
 
 /// Plans an expected launch, and moves `state` past it.
-Plan plan(State &state, const Partition &launch);
+Plan plan(const Topology &topology, State &state, const Partition &launch);
 
 GatherPlan planGather(const State &state);
 

@@ -93,14 +93,14 @@ TEST(Partition, ClipsReadsToTheAllocation) {
 }
 
 TEST(Planner, SendsOneRowEachWayAcrossEachCut) {
-  PlanCache cache(4);
+  PlanCache cache({4});
   const Plan plan = jacobi(cache, 1000, 1000).back();
   EXPECT_EQ(copiesOf(plan).size(), 6U);
   EXPECT_EQ(plan.haloBytes, 6 * 998 * 4);
 }
 
 TEST(Planner, PlansFortyTerabytesLikeFourMegabytes) {
-  PlanCache cache(4);
+  PlanCache cache({4});
   const Index width = 10'000, height = 1'000'000'000;
   const Plan plan = jacobi(cache, width, height).back();
   EXPECT_EQ(copiesOf(plan).size(), 6U);
@@ -109,14 +109,14 @@ TEST(Planner, PlansFortyTerabytesLikeFourMegabytes) {
 }
 
 TEST(Planner, GivesADeviceOnlyItsRowsAndTheirHalo) {
-  PlanCache cache(4);
+  PlanCache cache({4});
   jacobi(cache, 1000, 1002);
   EXPECT_EQ(cache.state().buffers[0].segments[1].extent(), (Interval{250 * 4000 + 4, 502 * 4000 - 4}));
 }
 
 TEST(Planner, SendsHalosWhileTheInteriorsRun) {
-  PlanCache cache(4);
-  const Plan plan = jacobi(cache, 1000, 1002).back();
+  PlanCache cache({4});
+  const Plan plan = jacobi(cache, 16384, 1002).back();
   for (const Step &step : plan.steps) {
     const int device = deviceOf(step.lane);
     if (step.lane == bulkLane(device)) {
@@ -131,8 +131,16 @@ TEST(Planner, SendsHalosWhileTheInteriorsRun) {
   }
 }
 
+TEST(Planner, RunsASmallPartAsOneKernel) {
+  PlanCache cache({4});
+  const Plan plan = jacobi(cache, 256, 256).back();
+  std::size_t kernels = 0;
+  for (const Step &step : plan.steps) kernels += step.kernels.size();
+  EXPECT_EQ(kernels, 4U);
+}
+
 TEST(Planner, FetchesAWideHaloFromEveryDeviceThatOwnsSomeOfIt) {
-  PlanCache cache(8);
+  PlanCache cache({8});
   const Plan plan = iterate(cache, 4, [](int from) { return stencil(64, 16, 4, from); }).back();
   std::vector<int> sources;
   for (const Copy &copy : plan.steps.front().copies) sources.push_back(copy.from);
@@ -140,7 +148,7 @@ TEST(Planner, FetchesAWideHaloFromEveryDeviceThatOwnsSomeOfIt) {
 }
 
 TEST(Planner, PointwiseLoopsNeitherCopyNorWaitAfterTheFirstStep) {
-  PlanCache cache(3);
+  PlanCache cache({3});
   const std::vector<Plan> plans = iterate(cache, 3, [](int from) { return stencil(64, 30, 0, from); });
   EXPECT_EQ(copiesOf(plans[0]).size(), 3U) << "an output that is overwritten whole is not fetched";
   ASSERT_EQ(plans[2].steps.size(), 3U);
@@ -151,7 +159,7 @@ TEST(Planner, PointwiseLoopsNeitherCopyNorWaitAfterTheFirstStep) {
 }
 
 TEST(Planner, GathersOnlyTheBytesThatWereWritten) {
-  PlanCache cache(3);
+  PlanCache cache({3});
   jacobi(cache, 100, 50, 1);
   const GatherPlan gather = planGather(cache.state());
   Index bytes = 0;
@@ -164,7 +172,7 @@ TEST(Planner, GathersOnlyTheBytesThatWereWritten) {
 }
 
 TEST(Planner, MergesStoresThatDependOnData) {
-  PlanCache cache(2);
+  PlanCache cache({2});
   iterate(cache, 3, [](int) { return store({{0, 0, 0}, {64, 1, 1}}, {0, {4, 0, 0}}, Kind::MayWrite); });
   const GatherPlan gather = planGather(cache.state());
   EXPECT_THAT(gather.stores, IsEmpty());
@@ -172,17 +180,17 @@ TEST(Planner, MergesStoresThatDependOnData) {
 }
 
 TEST(PlanCache, PlansOnlyTheFirstFewStepsOfALoopAndNoneOnTheNextEntry) {
-  PlanCache cache(8);
-  jacobi(cache, 1000, 1000, 500);
+  PlanCache cache({8});
+  jacobi(cache, 16384, 16384, 500);
   const std::size_t misses = cache.misses();
   EXPECT_LE(misses, 12U);
   cache.restart();
-  jacobi(cache, 1000, 1000, 500);
+  jacobi(cache, 16384, 16384, 500);
   EXPECT_EQ(cache.misses(), misses);
 }
 
 TEST(PlanCache, AsksForARestartWhenFootprintsNeverRepeat) {
-  PlanCache cache(1);
+  PlanCache cache({1});
   for (Index step = 0; !cache.isFull(); ++step) {
     ASSERT_LT(step, 10'000);
     const Partition &launch = cache.partition(store({{step, 0, 0}, {step + 1, 1, 1}}, {0, {4, 0, 0}}));

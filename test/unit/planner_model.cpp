@@ -84,7 +84,7 @@ class Model {
 public:
   explicit Model(unsigned seed)
       : random_(seed), devices_(1 + below(8)), values_(devices_, filled(2)), snapshots_(devices_, filled(3)),
-        lanes_(static_cast<std::size_t>(devices_) * lanesPerDevice), cache_(devices_) {}
+        lanes_(static_cast<std::size_t>(devices_) * lanesPerDevice), cache_({devices_, below(4) ? 0 : 256}) {}
 
   /// Returns the bytes that went between devices.
   Index check() {
