@@ -4,3 +4,5 @@ add_library(mapsc_runtime STATIC ${sources})
 target_include_directories(mapsc_runtime PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_include_directories(mapsc_runtime PRIVATE .)
 target_include_directories(mapsc_runtime SYSTEM PUBLIC "$<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>")
+
+add_subdirectory(cpu)
