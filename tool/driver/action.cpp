@@ -95,7 +95,7 @@ private:
     options.annotated = annotations.any;
     std::string space = "maps_" + kernel.getNameAsString() + "_" + std::to_string(number);
     std::optional<std::string> text = compileKernel(kernel, annotations.claims, space, options, [&](const Decl &used) {
-      return dependence_.of(used.getSourceRange(), Dependence::Pass::Device);
+      return dependence_.of(used, Dependence::Pass::Device);
     });
     if (text) output_.addKernel(*address, space, *text);
     return text.has_value();

@@ -42,6 +42,11 @@ bool isOperandOfDefined(ArrayRef<Token> line, size_t index) {
 
 bool isDirective(ArrayRef<Token> line) { return line.front().is(tok::hash); }
 
+bool declaresFunction(const Token &before, const Token &name, const Token &after) {
+  bool followsType = before.is(tok::raw_identifier) && !isWord(before, "return") && !isWord(before, "else");
+  return followsType && name.is(tok::raw_identifier) && after.isOneOf(tok::l_paren, tok::less);
+}
+
 } // namespace
 
 void Dependence::widen(MaybeCause &cause, const MaybeCause &other) {
@@ -92,7 +97,7 @@ void Dependence::Endif(SourceLocation where, SourceLocation) {
   if (!cause) return;
   // Macros are followed to their uses, and hints change no result.
   auto matters = [](const std::vector<Token> &line) {
-    return !isDirective(line) || (line.size() > 1 && isWord(line[1], "include"));
+    return !isDirective(line) || (line.size() > 2 && (isWord(line[1], "include") || isWord(line[2], "pack")));
   };
   if (llvm::any_of(llvm::drop_begin(rewrite::rawLines({begin, where}, preprocessor_)), matters))
     regions_.push_back({{begin, where}, *cause});
@@ -108,6 +113,9 @@ void Dependence::SourceRangeSkipped(SourceRange range, SourceLocation lastDirect
                       (isWord(line[1], "define") || isWord(line[1], "undef"));
     if (namesMacro) widen(tainted_[preprocessor_.getIdentifierInfo(line[2].getRawIdentifier())], cause);
     if (cause->pass == Pass::Host) llvm::append_range(unseen_, line);
+    for (size_t index = 1; index + 1 < line.size(); ++index)
+      if (!isDirective(line) && declaresFunction(line[index - 1], line[index], line[index + 1]))
+        widen(declaredUnseen_[line[index].getRawIdentifier()], cause);
   }
 }
 
@@ -139,6 +147,15 @@ std::optional<SourceLocation> Dependence::of(SourceRange range, Pass pass) const
         !sources.isBeforeInTranslationUnit(region.range.getEnd(), range.getBegin()))
       return region.cause.where;
   return std::nullopt;
+}
+
+std::optional<SourceLocation> Dependence::of(const Decl &declaration, Pass pass) const {
+  const auto *function = dyn_cast<FunctionDecl>(&declaration);
+  if (function && function->getIdentifier() &&
+      !preprocessor_.getSourceManager().isInSystemHeader(function->getLocation()))
+    if (MaybeCause cause = declaredUnseen_.lookup(function->getName()); cause && cause->pass <= pass)
+      return cause->where;
+  return of(declaration.getSourceRange(), pass);
 }
 
 std::vector<StringRef> Dependence::macros() const {

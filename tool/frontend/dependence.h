@@ -1,6 +1,7 @@
 // The parts of the user's code that nvcc may see differently from this parse.
 #pragma once
 
+#include <clang/AST/Decl.h>
 #include <clang/Lex/PPCallbacks.h>
 #include <clang/Lex/Token.h>
 #include <llvm/ADT/DenseMap.h>
@@ -28,6 +29,8 @@ public:
   /// The directive that makes the code in `range` differ in that pass, if one does: the range holds a conditional,
   /// lies in one, or uses a macro from one.
   std::optional<clang::SourceLocation> of(clang::SourceRange range, Pass pass) const;
+  /// The same for a declaration, which an overload or a specialisation in a skipped branch may also displace.
+  std::optional<clang::SourceLocation> of(const clang::Decl &declaration, Pass pass) const;
 
   /// Tokens that this parse skipped, and nvcc's host pass may not.
   llvm::ArrayRef<clang::Token> unseenByHost() const { return unseen_; }
@@ -87,6 +90,7 @@ private:
   /// Clang reports an #endif before the skipped text that it ends.
   std::pair<clang::SourceLocation, MaybeCause> lastClosed_;
   llvm::DenseMap<const clang::IdentifierInfo *, MaybeCause> tainted_;
+  llvm::DenseMap<llvm::StringRef, MaybeCause> declaredUnseen_;
   std::vector<Region> regions_;
   std::vector<clang::Token> unseen_;
 };

@@ -191,7 +191,7 @@ bool Effects::follow(const FunctionDecl &declaration) {
 }
 
 bool Effects::followDefinition(const FunctionDecl &definition) {
-  if (definition.isWeak() || varies_(definition.getSourceRange()) || !definition.getBody()) return false;
+  if (definition.isWeak() || dependence_.of(definition, Dependence::Pass::Host) || !definition.getBody()) return false;
   if (const auto *constructor = dyn_cast<CXXConstructorDecl>(&definition))
     for (const CXXCtorInitializer *initializer : constructor->inits())
       if (!follow(*initializer->getInit())) return false;

@@ -1,6 +1,8 @@
 // Whether host code could notice that launches are queued.
 #pragma once
 
+#include "frontend/dependence.h"
+
 #include <clang/AST/ExprCXX.h>
 
 namespace mapsc::frontend {
@@ -23,10 +25,7 @@ llvm::SmallVector<const clang::Stmt *> evaluatedChildren(const clang::Stmt &node
 /// Code is harmless if it cannot reach CUDA, other than to ask for the last error, nor tell another thread to.
 class Effects {
 public:
-  /// Says whether nvcc's host pass may see a range differently.
-  using Varies = std::function<bool(clang::SourceRange)>;
-
-  explicit Effects(Varies varies) : varies_(std::move(varies)) {}
+  explicit Effects(const Dependence &dependence) : dependence_(dependence) {}
 
   bool isHarmless(const clang::FunctionDecl &function);
   bool isHarmless(const clang::Stmt &statement);
@@ -37,7 +36,7 @@ private:
   bool followDefinition(const clang::FunctionDecl &definition);
   bool settle(bool harmless);
 
-  Varies varies_;
+  const Dependence &dependence_;
   llvm::DenseMap<const clang::FunctionDecl *, bool> known_;
   /// The functions met in this search. They are taken as harmless meanwhile, which ends recursion.
   llvm::DenseSet<const clang::FunctionDecl *> assumed_;

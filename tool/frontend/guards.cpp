@@ -134,7 +134,7 @@ private:
     if (!isa_and_nonnull<CompoundStmt>(function.getBody()) || isa<CXXConstructorDecl, CXXDestructorDecl>(function) ||
         function.isDefaulted() || function.isWeak() || runsOnDevice(function) ||
         (function.isConstexpr() && !isLambdaCallOperator(&function)) ||
-        host_.dependence.of(function.getSourceRange(), Dependence::Pass::Host) || !pauseBody(function) ||
+        host_.dependence.of(function, Dependence::Pass::Host) || !pauseBody(function) ||
         !ownCopy(function, host_.edits, host_.tag))
       return false;
     callees_.insert(&function);

@@ -22,12 +22,15 @@ std::string describe(const Hazard &hazard) {
   return hazard.callee ? "mapsc cannot see through " + quoted(*hazard.callee) : "mapsc cannot see what this does";
 }
 
+bool endsWithBlock(const Stmt &loop) {
+  return llvm::any_of(loop.children(), [&](const Stmt *part) {
+    return isa_and_nonnull<CompoundStmt>(part) && part->getEndLoc() == loop.getEndLoc();
+  });
+}
+
 class LoopRewriter {
 public:
-  explicit LoopRewriter(const HostCode &host)
-      : host_(host),
-        effects_([&host](SourceRange range) { return host.dependence.of(range, Dependence::Pass::Host).has_value(); }) {
-  }
+  explicit LoopRewriter(const HostCode &host) : host_(host), effects_(host.dependence) {}
 
   /// The instances share their text, so all are rewritten or none is.
   void rewrite(ArrayRef<Instance> instances) {
@@ -62,13 +65,18 @@ public:
   std::vector<const CUDAKernelCallExpr *> queued;
 
 private:
-  /// A prefix needs no end, so it also suits a loop whose semicolon comes from outside its macro.
   std::optional<rewrite::Edit> loopEdit(const Stmt &loop, const std::string &site) const {
-    std::optional<rewrite::Span> span = host_.edits.tokens().statementSpan(loop.getSourceRange());
+    const rewrite::TokenLog &tokens = host_.edits.tokens();
+    std::optional<rewrite::Span> span = tokens.statementSpan(loop.getSourceRange());
     if (!span) return std::nullopt;
-    rewrite::Edit edit =
-        host_.edits.prefixStatement(*span, "if (::maps::Loop " + site + "Loop(" + site + "); false) {} else ");
-    return host_.edits.allows(edit) ? std::optional(edit) : std::nullopt;
+    std::string declaration = "::maps::Loop " + site + "Loop(" + site + "); ";
+    rewrite::Edit block{*span, rewrite::Edit::Layer::Statement, "{ " + declaration, " }"};
+    if (endsWithBlock(loop) && tokens.pragmaBefore(span->first) == rewrite::TokenLog::Pragma::None &&
+        host_.edits.allows(block))
+      return block;
+    // A prefix needs no end, which may be a semicolon from outside the loop's macro.
+    rewrite::Edit prefix = host_.edits.prefixStatement(*span, "if (" + declaration + "false) {} else ");
+    return host_.edits.allows(prefix) ? std::optional(prefix) : std::nullopt;
   }
 
   bool isSuitable(const Instance &instance) {

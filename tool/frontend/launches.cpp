@@ -36,6 +36,11 @@ std::optional<std::string> joinBest(const std::map<unsigned, Spellings> &choices
 
 SourceLocation closingChevrons(const CUDAKernelCallExpr &call) { return call.getConfig()->getRParenLoc(); }
 
+bool takesReference(const LaunchSite::Instance &launch) {
+  const auto *type = launch.call->getCallee()->getType()->getPointeeType()->getAs<FunctionProtoType>();
+  return !type || llvm::any_of(type->param_types(), [](QualType parameter) { return parameter->isReferenceType(); });
+}
+
 /// Whether the callee's text means one kernel without the help of the arguments.
 bool namesOneKernel(const CUDAKernelCallExpr &call) {
   const auto *name = dyn_cast<DeclRefExpr>(call.getCallee()->IgnoreParenImpCasts());
@@ -91,7 +96,10 @@ std::optional<std::string> parameterList(const LaunchSite &site, const TokenLog 
       std::optional<std::string> name = globalName(type, context);
       if (name && !isPack && (!caller->isTemplateInstantiation() || isKnownBeforeInstantiation(*kernel, index)))
         spellings.push_back(*name);
-      if (span) llvm::append_range(spellings, deducedSpellings(type, *call->getArg(index), *span, tokens, context));
+      // A parameter that is left to its default may share its type with any of the arguments.
+      for (const Expr *argument : call->arguments())
+        if (std::optional<Span> from = tokens.span(argument->getSourceRange()); from && (!span || from == span))
+          llvm::append_range(spellings, deducedSpellings(type, *argument, *from, tokens, context));
       narrow(choices, span ? span->first : std::numeric_limits<int>::max() + index, spellings);
     }
   }
@@ -178,21 +186,15 @@ Launches::Plan Launches::plan(const CUDAKernelCallExpr &call, StringRef siteName
   if (found == sites_.end() || !whole || !config) return {{}, outOfReach};
   const LaunchSite &site = found->second;
   Span callee{whole->first, config->first - 1};
+  if (llvm::any_of(site.instances, takesReference))
+    return {{}, "its kernel takes a reference; pass a pointer or a value"};
 
   Plan plan;
   plan.edits.push_back({*whole, Edit::Layer::Operand, "::maps::launch(" + siteName.str() + ", ", ""});
   plan.edits.push_back({{config->first, config->first}, Edit::Layer::Operand, ", ", "", /*replaces=*/true});
   plan.edits.push_back({{config->last, config->last}, Edit::Layer::Operand, ")", "", /*replaces=*/true});
 
-  if (llvm::any_of(site.instances, [](const LaunchSite::Instance &each) { return each.call->usesADL(); })) {
-    std::set<std::optional<std::string>> addresses;
-    for (const LaunchSite::Instance &each : site.instances)
-      addresses.insert(each.caller->isTemplateInstantiation() ? std::nullopt : addressOf(*launchedKernel(*each.call)));
-    if (addresses.size() > 1 || !*addresses.begin())
-      return {{}, "its kernel is found only through its arguments; qualify the kernel's name"};
-    plan.edits.push_back({callee, Edit::Layer::Operand, **addresses.begin(), "", /*replaces=*/true});
-  } else if (!llvm::all_of(site.instances,
-                           [](const LaunchSite::Instance &each) { return namesOneKernel(*each.call); })) {
+  if (!llvm::all_of(site.instances, [](const LaunchSite::Instance &each) { return namesOneKernel(*each.call); })) {
     std::optional<std::string> parameters = parameterList(site, tokens);
     if (!parameters)
       return {{}, "its kernel cannot be named apart from its arguments; write out the template arguments"};

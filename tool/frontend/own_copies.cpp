@@ -62,7 +62,8 @@ std::optional<std::vector<Edit>> ownCopy(const FunctionDecl &function, const rew
   const FunctionDecl &first = *pattern.getFirstDecl();
   const auto *method = dyn_cast<CXXMethodDecl>(&first);
   if (hasState(pattern) || isLambdaCallOperator(&first) || (method && method->isVirtual()) || first.isExternC() ||
-      first.getFriendObjectKind() || first.getStorageClass() == SC_Extern || first.isFunctionTemplateSpecialization())
+      first.getFriendObjectKind() || first.isLocalExternDecl() || first.getStorageClass() == SC_Extern ||
+      first.isFunctionTemplateSpecialization())
     return std::nullopt;
   std::optional<rewrite::Span> start = edits.tokens().span(first.getInnerLocStart());
   if (!start) return std::nullopt;

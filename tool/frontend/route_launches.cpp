@@ -4,7 +4,7 @@
 #include "frontend/own_copies.h"
 #include "rewrite/raw_tokens.h"
 
-#include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
 
 using namespace clang;
 
@@ -12,6 +12,10 @@ namespace mapsc::frontend {
 namespace {
 
 using KernelTest = llvm::function_ref<bool(const FunctionDecl *)>;
+
+void leave(const HostCode &host, const CallExpr &launch, const FunctionDecl &kernel, const Twine &reason) {
+  host.reporter.warning(launch.getSourceRange(), "this launch of " + quoted(kernel) + " is left as it is: " + reason);
+}
 
 void warnOfApiLaunches(const HostCode &host, KernelTest deservesWarning) {
   for (const FunctionDecl *function : host.code.functions)
@@ -23,10 +27,18 @@ void warnOfApiLaunches(const HostCode &host, KernelTest deservesWarning) {
         const auto *name = dyn_cast<DeclRefExpr>(&part);
         const auto *kernel = name ? dyn_cast<FunctionDecl>(name->getDecl()) : nullptr;
         if (kernel && deservesWarning(&representative(*kernel)))
-          host.reporter.warning(call->getSourceRange(), "this launch of " + quoted(*kernel) + " is left as it is: '" +
-                                                            api->getName() + "' runs the original kernel; use <<< >>>");
+          leave(host, *call, *kernel, "'" + api->getName() + "' runs the original kernel; use <<< >>>");
       });
     });
+}
+
+void warnOfLaunchesInSharedCode(const HostCode &host, KernelTest deservesWarning) {
+  for (const FunctionDecl *function : host.code.functions)
+    if (runsOnDevice(*function) && function->hasAttr<CUDAHostAttr>())
+      forEachStatement(function->getBody(), [&](const Stmt &node) {
+        if (const auto *call = dyn_cast<CUDAKernelCallExpr>(&node); call && deservesWarning(launchedKernel(*call)))
+          leave(host, *call, *launchedKernel(*call), "its function is not for the host alone; move it to one that is");
+      });
 }
 
 void warnOfUnseenCode(const HostCode &host, KernelTest deservesWarning) {
@@ -61,9 +73,7 @@ void routeLaunches(const HostCode &host, const KernelSet &generated, const Kerne
       const FunctionDecl *kernel = launchedKernel(*call);
       if (!mayBeGenerated(kernel)) continue;
       if (const char *obstacle = host.launches.obstacle(*call)) {
-        if (deservesWarning(kernel))
-          host.reporter.warning(call->getSourceRange(),
-                                "this launch of " + quoted(*kernel) + " is left as it is: " + obstacle);
+        if (deservesWarning(kernel)) leave(host, *call, *kernel, obstacle);
         continue;
       }
       host.launches.rewrite(*call);
@@ -72,6 +82,7 @@ void routeLaunches(const HostCode &host, const KernelSet &generated, const Kerne
         for (const rewrite::Edit &edit : *edits) host.edits.add(edit);
     }
   warnOfApiLaunches(host, deservesWarning);
+  warnOfLaunchesInSharedCode(host, deservesWarning);
   warnOfUnseenCode(host, deservesWarning);
 }
 

@@ -53,6 +53,7 @@ std::string Output::prologue() const {
   for (StringRef name : macros) text += llvm::formatv("#pragma pop_macro(\"{0}\")\n", name);
   return text + R"(#ifdef __NVCC__
 #pragma nv_diag_suppress 2803, 2648 // the maps:: attributes, and an abi_tag on a member template
+#pragma GCC diagnostic ignored "-Wattributes"
 #else
 #pragma clang diagnostic ignored "-Wunknown-attributes"
 #endif
