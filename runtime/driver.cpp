@@ -14,6 +14,14 @@ template <class Function> Function driverFunction(const char *name) {
   return reinterpret_cast<Function>(function);
 }
 
+/// For attributes of 64 bits; 0 where CUDA does not know the address.
+std::uint64_t attributeOf(CUdeviceptr address, CUpointer_attribute attribute) {
+  static const auto get = driverFunction<PFN_cuPointerGetAttributes_v7000>("cuPointerGetAttributes");
+  std::uint64_t value = 0;
+  void *result = &value;
+  return get && get(1, &attribute, &result, address) == CUDA_SUCCESS ? value : 0;
+}
+
 } // namespace
 
 Allocation allocationOf(const void *address) {
@@ -32,16 +40,11 @@ Allocation allocationOf(const void *address) {
 }
 
 bool runtime::isPartOfReservation(const Allocation &allocation) {
-  static const auto getAttribute = driverFunction<PFN_cuPointerGetAttribute_v4000>("cuPointerGetAttribute");
-  std::size_t reserved = 0;
-  return getAttribute && getAttribute(&reserved, CU_POINTER_ATTRIBUTE_RANGE_SIZE, allocation.begin) == CUDA_SUCCESS &&
-         reserved > allocation.end - allocation.begin;
+  return attributeOf(allocation.begin, CU_POINTER_ATTRIBUTE_RANGE_SIZE) > allocation.end - allocation.begin;
 }
 
-unsigned long long runtime::currentContextId() {
-  static const auto getId = driverFunction<PFN_cuCtxGetId_v12000>("cuCtxGetId");
-  unsigned long long id = 0;
-  return getId && getId(nullptr, &id) == CUDA_SUCCESS ? id : 0;
+std::uint64_t runtime::allocationId(const void *address) {
+  return attributeOf(reinterpret_cast<CUdeviceptr>(address), CU_POINTER_ATTRIBUTE_BUFFER_ID);
 }
 
 } // namespace maps

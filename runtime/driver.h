@@ -8,7 +8,7 @@ namespace maps::runtime {
 /// Whether the allocation is one piece of a larger reserved range, so that an array may go on in the next piece.
 bool isPartOfReservation(const Allocation &allocation);
 
-/// A number for the current context that changes when cudaDeviceReset destroys it.
-unsigned long long currentContextId();
+/// A number that no other allocation of this process ever has; 0 outside any allocation.
+std::uint64_t allocationId(const void *address);
 
 } // namespace maps::runtime

@@ -55,7 +55,8 @@ cudaError_t Machine::setUp() {
   for (auto &[device, physical] : physical_) {
     MAPS_TRY(cudaSetDevice(device));
     MAPS_TRY(createPool(device));
-    physical.context = currentContextId();
+    MAPS_TRY(cudaMalloc(&physical.canary, 1));
+    physical.canaryId = allocationId(physical.canary);
   }
   return cudaSuccess;
 }
@@ -84,12 +85,8 @@ cudaError_t Machine::createPool(int device) {
 }
 
 bool Machine::isAlive() const {
-  const bool alive = std::ranges::all_of(physical_, [](const auto &entry) {
-    require(cudaSetDevice(entry.first));
-    return currentContextId() == entry.second.context;
-  });
-  require(cudaSetDevice(home_));
-  return alive;
+  return std::ranges::all_of(
+      physical_, [](const auto &entry) { return allocationId(entry.second.canary) == entry.second.canaryId; });
 }
 
 char *Machine::allocate(int physicalDevice, Index bytes) {

@@ -58,7 +58,9 @@ private:
 
   struct Physical {
     cudaMemPool_t pool = nullptr;
-    unsigned long long context = 0;
+    /// A byte that cudaDeviceReset frees, along with the streams and events.
+    void *canary = nullptr;
+    std::uint64_t canaryId = 0;
   };
 
   Machine(std::vector<int> devices, int home) : devices_(std::move(devices)), home_(home), current_(home) {}

@@ -10,6 +10,18 @@ constexpr std::size_t capacity = 16;
 
 std::atomic_flag devicesInUse;
 
+/// While it lives, this thread's allocations do not spoil a capture that some other stream is in.
+class RelaxedCapture {
+public:
+  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture &) = delete;
+  RelaxedCapture &operator=(const RelaxedCapture &) = delete;
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
 } // namespace
 
 Queue *Queue::acquire(int home) {
@@ -25,12 +37,14 @@ void Queue::push(Launch launch) {
 }
 
 void Queue::drain() {
+  const RelaxedCapture relaxed;
   splitter_.run(launches_);
   launches_.clear();
 }
 
 void Queue::release() {
   drain();
+  const RelaxedCapture relaxed;
   splitter_.finish();
   devicesInUse.clear(std::memory_order_release);
 }
