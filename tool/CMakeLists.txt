@@ -12,12 +12,13 @@ file(GLOB sources CONFIGURE_DEPENDS cpu/*.cpp)
 add_library(mapsc_driver OBJECT driver/installation.cpp driver/nvcc_flags.cpp driver/toolchain.cpp driver/main.cpp ${sources})
 target_link_libraries(mapsc_driver PUBLIC mapsc_core)
 target_precompile_headers(mapsc_driver REUSE_FROM mapsc_core)
-set_source_files_properties(driver/installation.cpp driver/main.cpp PROPERTIES COMPILE_DEFINITIONS
-  "MAPSC_VERSION=\"${PROJECT_VERSION}\";MAPSC_CLANG=\"${LLVM_TOOLS_BINARY_DIR}/clang++\";MAPSC_CUDA_PATH=\"${MAPSC_CUDA_PATH}\"")
+execute_process(COMMAND g++ -print-file-name=include OUTPUT_VARIABLE MAPSC_GCC_INCLUDE OUTPUT_STRIP_TRAILING_WHITESPACE
+                COMMAND_ERROR_IS_FATAL ANY)
+configure_file(driver/configuration.h.in driver/configuration.h ESCAPE_QUOTES @ONLY)
+target_include_directories(mapsc_driver PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_executable(mapsc)
 target_link_libraries(mapsc PRIVATE mapsc_driver mapsc_core)
-target_link_options(mapsc PRIVATE LINKER:--warn-unresolved-symbols)
 
 file(GLOB sources CONFIGURE_DEPENDS driver/plugin*.cpp)
 add_library(mapsc_plugin MODULE ${sources})

@@ -28,5 +28,6 @@ commands = {
         f"-idirafter{build}/share/mapsc/stubs",
     ],
     "%build": [build],
+    "%cuda_path": [cuda],
 }
 config.substitutions += [(name, shlex.join(words)) for name, words in commands.items()]

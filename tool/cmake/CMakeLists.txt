@@ -7,7 +7,7 @@ configure_file(mapscWriteFlags.cmake "${package}/" COPYONLY)
 write_basic_package_version_file("${package}/mapscConfigVersion.cmake" COMPATIBILITY SameMinorVersion)
 
 install(TARGETS mapsc DESTINATION bin)
-install(TARGETS mapsc_plugin mapsc_runtime DESTINATION lib)
+install(TARGETS mapsc_plugin mapsc_runtime mapsc_cpu DESTINATION lib)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/maps" DESTINATION include)
 install(DIRECTORY ../driver/stubs DESTINATION share/mapsc)
 install(DIRECTORY "${package}" DESTINATION lib/cmake)

@@ -1,4 +1,5 @@
 // The mapsc program: its options, and the order of its steps.
+#include "driver/configuration.h"
 #include "driver/toolchain.h"
 
 #include <clang/Basic/Version.h>
@@ -74,8 +75,9 @@ llvm::Error checkOptions() {
     return createStringError("a compilation database does not say how to link; give the flags after --");
   for (const std::string &input : inputs) {
     if (!fs::is_regular_file(input)) return createStringError("there is no file '" + input + "'; check the path");
-    if (!output.empty() && fs::equivalent(input, output))
-      return createStringError("'" + output + "' is both input and output; give -o another name");
+    for (const std::string &written : {output.getValue(), depfilePath.getValue()})
+      if (fs::equivalent(input, written))
+        return createStringError("'" + written + "' is both input and output; give the output another name");
   }
   return llvm::Error::success();
 }

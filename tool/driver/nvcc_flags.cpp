@@ -62,7 +62,7 @@ const Option options[] = {
     {"use_fast_math", "use_fast_math", flag, Meaning::FastMath},
     {"default-stream", "default-stream", value, Meaning::DefaultStream},
     {"relocatable-device-code", "rdc", value, Meaning::Relocatable},
-    {"device-c", "dc", flag, Meaning::Switch, "-fgpu-rdc"},
+    {"device-c", "dc", flag, Meaning::Relocatable},
     {"extended-lambda", "extended-lambda", flag, Meaning::Switch, "-D__CUDACC_EXTENDED_LAMBDA__"},
     {"expt-extended-lambda", "expt-extended-lambda", flag, Meaning::Switch, "-D__CUDACC_EXTENDED_LAMBDA__"},
     {"expt-relaxed-constexpr", "expt-relaxed-constexpr", flag, Meaning::Switch, "-D__CUDACC_RELAXED_CONSTEXPR__"},
@@ -168,6 +168,13 @@ Strings splitWords(StringRef text) {
   return {words.begin(), words.end()};
 }
 
+llvm::Error readBoolean(const Option &option, StringRef text, bool &result) {
+  if (text != "true" && text != "false")
+    return llvm::createStringError("'" + text + "' is no value for --" + option.longName + "; use true or false");
+  result = text == "true";
+  return llvm::Error::success();
+}
+
 class Translator {
 public:
   llvm::Error read(llvm::ArrayRef<std::string> arguments, int depth = 0) {
@@ -193,6 +200,7 @@ public:
 
   CompilerFlags finish() && {
     addHostFlags();
+    if (relocatable) llvm::append_values(flags.clang, "-fgpu-rdc", "-D__CUDACC_RDC__");
     return std::move(flags);
   }
 
@@ -219,15 +227,8 @@ private:
     case Meaning::DefaultStream:
       if (text == "per-thread") flags.clang.emplace_back("-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1");
       break;
-    case Meaning::Contraction:
-    case Meaning::Relocatable:
-      if (text != "true" && text != "false")
-        return llvm::createStringError("'" + text + "' is no value for --" + option.longName + "; use true or false");
-      if (option.meaning == Meaning::Contraction)
-        flags.contract = text == "true";
-      else
-        flags.clang.emplace_back(text == "true" ? "-fgpu-rdc" : "-fno-gpu-rdc");
-      break;
+    case Meaning::Contraction: return readBoolean(option, text, flags.contract);
+    case Meaning::Relocatable: return readBoolean(option, option.takesValue ? text : "true", relocatable);
     }
     return llvm::Error::success();
   }
@@ -267,6 +268,7 @@ private:
 
   CompilerFlags flags;
   Strings hostFlags;
+  bool relocatable = false;
 };
 
 } // namespace

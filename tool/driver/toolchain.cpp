@@ -3,8 +3,9 @@
 #include "cpu/compile.h"
 #include "driver/action.h"
 
-#include <clang/Basic/FileManager.h>
-#include <clang/Tooling/Tooling.h>
+#include <clang/Driver/CreateInvocationFromArgs.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Support/DynamicLibrary.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Program.h>
@@ -25,6 +26,17 @@ llvm::Error runTool(llvm::ArrayRef<std::string> command) {
   return *status == 0 ? llvm::Error::success() : llvm::make_error<ReportedError>();
 }
 
+/// Returns null, having said why, where Clang refuses a flag.
+std::unique_ptr<clang::CompilerInvocation> parseClangCommand(const Strings &command) {
+  clang::DiagnosticOptions diagnosticOptions;
+  diagnosticOptions.IgnoreWarnings = true;
+  clang::CreateInvocationOptions options;
+  options.Diags = clang::CompilerInstance::createDiagnostics(*llvm::vfs::getRealFileSystem(), diagnosticOptions);
+  auto words = llvm::map_to_vector(command, [](const std::string &word) { return word.c_str(); });
+  std::unique_ptr<clang::CompilerInvocation> invocation = clang::createInvocation(words, options);
+  return options.Diags->hasErrorOccurred() ? nullptr : std::move(invocation);
+}
+
 /// nvcc splits the values of its list options at commas.
 std::string asListItem(llvm::StringRef path) { return llvm::join(llvm::split(path, ','), "\\,"); }
 
@@ -43,9 +55,14 @@ llvm::Error Toolchain::translate(llvm::StringRef input, llvm::StringRef output, 
                                 installation.clangFlags(), Strings{"-xcuda", input.str()});
   if (!depfile.path.empty()) llvm::append_values(command, "-MD", "-MF", depfile.path, "-MQ", depfile.target);
   options.contract = flags.contract;
-  auto files = llvm::makeIntrusiveRefCnt<clang::FileManager>(clang::FileSystemOptions());
-  clang::tooling::ToolInvocation invocation(command, makeTranslateAction({options, output.str()}), files.get());
-  return invocation.run() ? llvm::Error::success() : llvm::make_error<ReportedError>();
+
+  std::shared_ptr<clang::CompilerInvocation> invocation = parseClangCommand(command);
+  if (!invocation) return llvm::make_error<ReportedError>();
+  clang::CompilerInstance compiler(invocation);
+  compiler.createVirtualFileSystem();
+  compiler.createDiagnostics();
+  bool succeeded = compiler.ExecuteAction(*makeTranslateAction({options, output.str()}));
+  return succeeded ? llvm::Error::success() : llvm::make_error<ReportedError>();
 }
 
 llvm::Error Toolchain::compile(llvm::StringRef source, llvm::StringRef object) const {
@@ -54,7 +71,8 @@ llvm::Error Toolchain::compile(llvm::StringRef source, llvm::StringRef object) c
   return cpu::compile({.clang = Installation::clang(),
                        .input = source.str(),
                        .object = object.str(),
-                       .clangFlags = concatenate(flags.clang, installation.clangFlags()),
+                       // The executor has no device link: each file's device code stands alone.
+                       .clangFlags = concatenate(flags.clang, installation.clangFlags(), Strings{"-fno-gpu-rdc"}),
                        .contract = flags.contract});
 }
 

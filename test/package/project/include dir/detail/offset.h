@@ -1,0 +1,3 @@
+#pragma once
+
+constexpr float offset = 0;

@@ -1,0 +1,1 @@
+mapsc_target_sources(smoothing PRIVATE smooth.cu OPTIONS --explain)
