@@ -40,6 +40,11 @@ std::unique_ptr<Machine> Machine::create(const std::vector<int> &devices, int ho
   return succeeded ? std::move(machine) : nullptr;
 }
 
+Machine::~Machine() {
+  for (const auto &entry : physical_)
+    if (entry.second.pool) quietly([&] { return cudaMemPoolDestroy(entry.second.pool); });
+}
+
 cudaError_t Machine::setUp() {
   MAPS_TRY(homeLane_.create(0));
   physical_.try_emplace(home_);

@@ -17,8 +17,13 @@ void require(cudaError_t status);
 /// frees and gathers, between a join() and a fork(). The home device is current except where a function says otherwise.
 class Machine {
 public:
-  /// Null where CUDA refuses something. A machine is kept until the program ends, so nothing in it is ever destroyed.
+  /// Null where CUDA refuses something.
   static std::unique_ptr<Machine> create(const std::vector<int> &devices, int home);
+
+  Machine(const Machine &) = delete;
+  Machine &operator=(const Machine &) = delete;
+  /// Only a reset or a failed set-up ends a machine. Its pools outlive a reset; its other handles may be dangling.
+  ~Machine();
 
   /// False after a cudaDeviceReset of any of its devices.
   bool isAlive() const;

@@ -43,7 +43,7 @@ TEST(Region, JoinsIntervalsThatTouchAndDropsEmptyOnes) {
 TEST(Region, AgreesWithSetsOfBits) {
   std::mt19937_64 random(1);
   for (int trial = 0; trial < 500; ++trial) {
-    const Bits sparse = random() & random() & random(), dense = random() | random();
+    const Bits x = random(), y = random(), sparse = x & y & Bits(random()), dense = x | y;
     const Bits a = trial % 2 ? sparse : dense, b = trial % 3 ? Bits(random()) & sparse >> 1 : dense << 3;
     ASSERT_EQ(bitsOf(regionOf(a)), a);
     EXPECT_EQ(regionOf(a) | regionOf(b), regionOf(a | b));
