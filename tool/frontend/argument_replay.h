@@ -7,9 +7,7 @@
 
 #include "frontend/attributes.h"
 
-namespace clang {
-class Sema;
-}
+#include <clang/Sema/Sema.h>
 
 namespace mapsc::frontend {
 

@@ -72,11 +72,6 @@ bool isName(const Token &token) { return !token.isAnnotation() && token.getIdent
 
 StringRef nameOf(const Token &token) { return token.getIdentifierInfo()->getName(); }
 
-const Stmt &withoutAttributes(const Stmt &statement) {
-  const auto *attributed = dyn_cast<AttributedStmt>(&statement);
-  return attributed ? withoutAttributes(*attributed->getSubStmt()) : statement;
-}
-
 bool isKernel(const Decl *declaration) {
   return isa_and_nonnull<FunctionDecl>(declaration) && declaration->hasAttr<CUDAGlobalAttr>();
 }
@@ -200,7 +195,7 @@ void Attributes::recognise(const Token &name) {
 void Attributes::attach(SourceLocation name, const Decl *declaration, const Stmt *statement) {
   const Attribute *attribute = byName_.lookup(name);
   if (!attribute) return;
-  if (statement) statement = &withoutAttributes(*statement);
+  while (const auto *hinted = dyn_cast_or_null<AttributedStmt>(statement)) statement = hinted->getSubStmt();
   auto &neighbours = statement ? byStatement_[statement->getBeginLoc()] : byDeclaration_[declaration->getLocation()];
   if (llvm::is_contained(neighbours, attribute)) return;
   if (llvm::any_of(neighbours, [&](const Attribute *other) { return other->kind == attribute->kind; }))

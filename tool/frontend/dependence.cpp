@@ -15,9 +15,9 @@ using rewrite::isWord;
 
 /// The first pass of nvcc in which a predefined macro differs from this parse's.
 std::optional<Pass> predefinedDifference(StringRef name) {
-  static constexpr StringRef ofCompiler[] = {"__NVCC",        "__CUDACC_",       "__clang",        "__CUDA__",
-                                             "__llvm__",      "__NVPTX__",       "__GNUC",         "__has_feature",
-                                             "__has_builtin", "__has_extension", "__has_attribute"};
+  static constexpr StringRef ofCompiler[] = {
+      "__NVCC",    "__CUDACC_", "__clang",       "__CUDA__",      "__CUDA_ARCH_LIST__", "__llvm__",
+      "__NVPTX__", "__GNUC",    "__has_feature", "__has_builtin", "__has_extension",    "__has_attribute"};
   static constexpr StringRef ofDevice[] = {"__CUDA_ARCH", "NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET",
                                            "CUB_PTX_ARCH"};
   auto begins = [&](StringRef prefix) { return name.starts_with(prefix); };

@@ -2,16 +2,11 @@
 #pragma once
 
 #include <clang/AST/Decl.h>
-#include <clang/Lex/PPCallbacks.h>
-#include <clang/Lex/Token.h>
+#include <clang/Lex/Preprocessor.h>
 #include <llvm/ADT/DenseMap.h>
 
 #include <optional>
 #include <vector>
-
-namespace clang {
-class Preprocessor;
-}
 
 namespace mapsc::frontend {
 

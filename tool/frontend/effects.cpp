@@ -4,7 +4,7 @@
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
-#include <clang/AST/StmtCXX.h>
+#include <clang/AST/StmtOpenMP.h>
 #include <clang/Basic/SourceManager.h>
 #include <llvm/Support/Path.h>
 
@@ -68,6 +68,18 @@ bool isHarmlessUnseen(const FunctionDecl &function) {
   return isInStandardLibrary(function) && !takesCallback(function) &&
          !containsAny(function.getQualifiedNameAsString(),
                       {"thread", "condition_variable", "future", "atomic", "locker"});
+}
+
+/// Constant expressions run nothing, whatever they name, and a pause would make them constant no longer.
+bool isConstant(const Stmt &node) {
+  if (const auto *call = dyn_cast<CallExpr>(&node)) {
+    const FunctionDecl *callee = call->getDirectCallee();
+    return callee && callee->isConstexpr() && call->isCXX11ConstantExpr(callee->getASTContext());
+  }
+  const auto *declarations = dyn_cast<DeclStmt>(&node);
+  return declarations && llvm::all_of(declarations->decls(), [](const Decl *declaration) {
+           return isa<VarDecl>(declaration) && cast<VarDecl>(declaration)->isConstexpr();
+         });
 }
 
 void addDestructor(Calls &calls, QualType type) {
@@ -138,7 +150,7 @@ Calls callsOf(const Stmt &node) {
   } else if (const auto *comparison = dyn_cast<CXXRewrittenBinaryOperator>(&node)) {
     calls.implied.push_back(comparison->getSemanticForm());
   } else {
-    calls.unknown = isa<AsmStmt, AtomicExpr, CoroutineBodyStmt, CoroutineSuspendExpr, CapturedStmt>(node);
+    calls.unknown = isa<AsmStmt, AtomicExpr, CoroutineBodyStmt, CoroutineSuspendExpr, OMPExecutableDirective>(node);
   }
   llvm::erase(calls.functions, nullptr);
   llvm::erase(calls.implied, nullptr);
@@ -170,10 +182,7 @@ bool Effects::settle(bool harmless) {
 }
 
 bool Effects::follow(const Stmt &node) {
-  // Constant expressions run nothing, whatever they name.
-  if (const auto *declarations = dyn_cast<DeclStmt>(&node); declarations && declarations->isSingleDecl())
-    if (const auto *variable = dyn_cast<VarDecl>(declarations->getSingleDecl()); variable && variable->isConstexpr())
-      return true;
+  if (isConstant(node)) return true;
   Calls calls = callsOf(node);
   auto followNode = [&](const Stmt *other) { return follow(*other); };
   return !calls.unknown && llvm::all_of(calls.functions, [&](const FunctionDecl *callee) { return follow(*callee); }) &&

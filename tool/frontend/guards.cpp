@@ -4,7 +4,7 @@
 
 #include <clang/AST/ASTLambda.h>
 #include <clang/AST/Attr.h>
-#include <clang/AST/StmtCXX.h>
+#include <clang/AST/StmtOpenMP.h>
 
 using namespace clang;
 
@@ -34,6 +34,12 @@ bool isSubstatement(const Stmt &parent, const Stmt *child) {
   return isa<CompoundStmt, LabelStmt, AttributedStmt>(parent);
 }
 
+SourceRange rangeAfterPragmas(const Stmt &statement) {
+  const auto *directive = dyn_cast<OMPExecutableDirective>(&statement);
+  return directive && !directive->isStandaloneDirective() ? rangeAfterPragmas(*directive->getRawStmt())
+                                                          : statement.getSourceRange();
+}
+
 /// Each hazard gets the smallest pause that the text allows: around its call, its statement, or one further out.
 class Guard {
 public:
@@ -42,8 +48,9 @@ public:
   Guards run(const Stmt &loop) {
     result_.unguarded = guardParts(loop);
     // The list grows as each body is guarded.
-    for (size_t index = 0; index < callees_.size(); ++index) {
-      const FunctionDecl &function = *callees_[index];
+    size_t done = 0;
+    while (done < callees_.size()) {
+      const FunctionDecl &function = *callees_[done++];
       llvm::append_range(result_.edits, *ownCopy(function, host_.edits, host_.tag));
       Mark mark = here();
       if (std::optional<Hazard> hazard = guard(*function.getBody(), false)) pause(mark, *hazard, *pauseBody(function));
@@ -73,7 +80,7 @@ private:
     if (effects_.isHarmless(node)) return std::nullopt;
     Mark mark = here();
     std::optional<Span> span =
-        isStatement ? tokens_.statementSpan(node.getSourceRange()) : tokens_.span(node.getSourceRange());
+        isStatement ? tokens_.statementSpan(rangeAfterPragmas(node)) : tokens_.span(node.getSourceRange());
     // The threads of a parallel region have no queue of their own.
     bool parallel = isStatement && span && tokens_.pragmaBefore(span->first) == rewrite::TokenLog::Pragma::OpenMp;
     std::optional<Hazard> hazard = parallel ? Hazard{node.getSourceRange(), nullptr} : guardParts(node);
@@ -81,12 +88,25 @@ private:
 
     std::optional<Edit> edit;
     if (const auto *expression = dyn_cast<Expr>(&node); expression && !isStatement && canFollowComma(*expression))
-      edit = Edit{*span, Edit::Layer::Expression, "(::maps::Pause(), ", ")"};
+      edit = pauseExpression(*span);
     else if (isStatement)
       edit = pauseStatement(node, *span, isa<CompoundStmt>(parent), parallel);
     if (!edit || !host_.edits.allows(*edit)) return hazard;
     pause(mark, *hazard, *edit);
     return std::nullopt;
+  }
+
+  Edit pauseExpression(Span span) const {
+    // An instantiated fold, `(a << ... << b)`, has lost its parentheses.
+    int depth = 0;
+    bool isFold = false;
+    for (unsigned position = span.first; position < span.last; ++position) {
+      const Token &token = tokens_[position];
+      depth += token.is(tok::l_paren) - token.is(tok::r_paren);
+      isFold |= depth == 0 && token.is(tok::ellipsis) && tokens_[position + 1].is(tokens_[position - 1].getKind()) &&
+                tokens_[position + 1].isNot(tok::greater);
+    }
+    return {{span.first - isFold, span.last + isFold}, Edit::Layer::Expression, "(::maps::Pause(), ", ")"};
   }
 
   std::optional<Edit> pauseStatement(const Stmt &statement, Span span, bool inBlock, bool parallel) const {
@@ -97,8 +117,7 @@ private:
       return Edit{span, Edit::Layer::Statement, "::maps::PauseAround " + name + "; ",
                   " ::maps::PauseAround::Gap " + name + "Gap(" + name + ");"};
     }
-    if (isa<Expr>(statement) && !parallel)
-      return Edit{*tokens_.span(statement.getSourceRange()), Edit::Layer::Expression, "(::maps::Pause(), ", ")"};
+    if (isa<Expr>(statement) && !parallel) return pauseExpression(*tokens_.span(statement.getSourceRange()));
     // A declaration after a label belongs to the block around it.
     if (isa<LabelStmt, SwitchCase>(statement) || isJumpedInto(statement)) return std::nullopt;
     return host_.edits.prefixStatement(span, "if (::maps::Pause " + name + "; false) {} else ");

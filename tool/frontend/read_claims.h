@@ -3,9 +3,7 @@
 
 #include "frontend/attributes.h"
 
-namespace clang {
-class Sema;
-}
+#include <clang/Sema/Sema.h>
 
 namespace mapsc::frontend {
 

@@ -73,6 +73,7 @@ bool runsOnDevice(const FunctionDecl &function) {
 void forEachStatement(const Stmt *root, llvm::function_ref<void(const Stmt &)> visit) {
   if (!root) return;
   visit(*root);
+  if (const auto *region = dyn_cast<CapturedStmt>(root)) forEachStatement(region->getCapturedStmt(), visit);
   const auto *lambda = dyn_cast<LambdaExpr>(root);
   for (const Stmt *child : root->children())
     if (!lambda || child != lambda->getBody()) forEachStatement(child, visit);

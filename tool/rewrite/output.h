@@ -1,15 +1,11 @@
 // The translated file: declarations, the user's code, then the generated kernels.
 #pragma once
 
-#include <clang/Basic/SourceLocation.h>
+#include <clang/Lex/Preprocessor.h>
 #include <llvm/ADT/MapVector.h>
 
 #include <string>
 #include <vector>
-
-namespace clang {
-class Preprocessor;
-}
 
 namespace mapsc::rewrite {
 

@@ -7,7 +7,9 @@ using namespace clang;
 namespace mapsc::rewrite {
 
 void TokenLog::record(const Token &token) {
-  if (token.isAnnotation() || token.is(tok::eof)) return;
+  if (token.isOneOf(tok::annot_pragma_openmp, tok::annot_pragma_openmp_end))
+    inOpenMpPragma_ = token.is(tok::annot_pragma_openmp);
+  if (inOpenMpPragma_ || token.isAnnotation() || token.is(tok::eof)) return;
   unsigned position = tokens_.size();
   SourceRange text = preprocessor_.getSourceManager().getExpansionRange(token.getLocation()).getAsRange();
   if (origins_.empty() || origins_.back().text.getBegin() != text.getBegin())

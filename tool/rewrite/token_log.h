@@ -1,17 +1,12 @@
 // The tokens of the user's files, as the parser received them.
 #pragma once
 
-#include <clang/Lex/PPCallbacks.h>
-#include <clang/Lex/Token.h>
+#include <clang/Lex/Preprocessor.h>
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
 
 #include <optional>
 #include <vector>
-
-namespace clang {
-class Preprocessor;
-}
 
 namespace mapsc::rewrite {
 
@@ -62,6 +57,7 @@ public:
 private:
   const clang::Preprocessor &preprocessor_;
   bool inUserFile_ = true;
+  bool inOpenMpPragma_ = false;
   std::vector<clang::Token> tokens_;
   llvm::DenseMap<clang::SourceLocation, unsigned> positions_;
   std::vector<Origin> origins_;

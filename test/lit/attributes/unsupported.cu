@@ -1,0 +1,34 @@
+// What mapsc knows but does not act on is left as it is, and never silently.
+// RUN: %mapsc %s -o %t.cu 2>&1 | FileCheck %s --implicit-check-not=warning:
+// RUN: sed 's://.*::' %t.cu | not grep 'maps::launch\|maps::Loop'
+
+__global__ void step(float *data) {}
+
+void host(float *a) {
+  // CHECK: :[[@LINE+1]]:5: warning: this block is left as it is: mapsc does not act on 'maps::fuse' yet
+  [[maps::fuse]] { step<<<1, 1>>>(a); }
+  // CHECK: :[[@LINE+1]]:5: warning: this loop is left as it is: mapsc does not act on 'maps::scratch' yet
+  [[maps::iterate, maps::scratch(a)]] for (int t = 0; t < 2; ++t)
+    step<<<1, 1>>>(a);
+}
+
+// CHECK: :[[@LINE+1]]:21: warning: 'a' is left as it is: mapsc has no schedule for 'maps::block' yet
+__global__ void a([[maps::block]] const float *in, [[maps::injective]] float *out) {}
+// CHECK: :[[@LINE+1]]:21: warning: 'b' is left as it is: mapsc has no schedule for 'maps::adjacency' yet
+__global__ void b([[maps::adjacency]] int *p, [[maps::permutation]] int *q, [[maps::traversal]] int *r) {}
+// CHECK: :[[@LINE+1]]:21: warning: 'c' is left as it is: mapsc has no schedule for 'maps::reductive' yet
+__global__ void c([[maps::reductive(n)]] int *p, [[maps::irregular, maps::scatter]] int *q, [[maps::append]] int *r,
+                  int n) {}
+// CHECK: :[[@LINE+1]]:3: warning: 'd' is left as it is: mapsc has no schedule for 'maps::reassociate' yet
+[[maps::reassociate]] __global__ void d(float *sum) {}
+
+// CHECK: :[[@LINE+1]]:27: warning: 'unnamed' is left as it is: the arguments of 'maps::window' cannot be read in the kernel's definition; write the attribute there
+__global__ void unnamed([[maps::window(r)]] const float *in, int r);
+__global__ void unnamed(const float *in, int) {}
+
+// CHECK: :[[@LINE+1]]:36: warning: 'local<Cell>' is left as it is: it cannot be named at the end of the file
+template <class T> __global__ void local([[maps::injective]] T *out) {}
+void launchLocal() {
+  struct Cell {};
+  local<<<1, 1>>>(static_cast<Cell *>(nullptr));
+}
