@@ -19,3 +19,6 @@ foreach(generator IN ITEMS Ninja "Unix Makefiles")
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "CUDACXX=${CUDAToolkit_NVCC_EXECUTABLE}")
   endforeach()
 endforeach()
+
+add_test(NAME fuzz COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run 1-40 --batch=20
+                           "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz")

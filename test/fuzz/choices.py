@@ -1,0 +1,52 @@
+"""Seeded decisions that can be taken back one at a time, which is how a failing case shrinks."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class CaseId:
+    """A seed, and the decisions that take their simplest option instead. Written as `17` or `17:edge,layout`."""
+
+    seed: int
+    simplified: frozenset[str] = frozenset()
+
+    @staticmethod
+    def parse(text: str) -> "CaseId":
+        seed, _, names = text.partition(":")
+        return CaseId(int(seed), frozenset(filter(None, names.split(","))))
+
+    def __str__(self) -> str:
+        return f"{self.seed}:{','.join(sorted(self.simplified))}".rstrip(":")
+
+    def simplify(self, *names: str) -> "CaseId":
+        return CaseId(self.seed, self.simplified.union(names))
+
+
+class Choices:
+    """Each decision has a random stream of its own, so changing one leaves the others as they were."""
+
+    def __init__(self, case: CaseId) -> None:
+        self.case = case
+        self.unusual: dict[str, str] = {}
+        """The decisions that did not take their first option."""
+
+    def numbers(self, name: str) -> random.Random:
+        return random.Random(f"{self.case.seed} {name}")
+
+    def pick(self, name: str, weights: Mapping[T, float]) -> T:
+        """The first option is the simplest. A weight of zero, or False, rules an option out."""
+        options = [option for option, weight in weights.items() if weight]
+        if name in self.case.simplified:
+            return options[0]
+        [picked] = self.numbers(name).choices(options, [weights[option] for option in options])
+        if picked != options[0]:
+            self.unusual[name] = "" if picked is True else str(picked)
+        return picked
+
+    def chance(self, name: str, probability: float) -> bool:
+        return self.pick(name, {False: 1 - probability, True: probability})

@@ -1,0 +1,97 @@
+"""Runs a batch's programs on several machine shapes, and judges each case."""
+
+import os
+import random
+import re
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from programs import Batch
+
+LOG_LINE = re.compile(r"^maps: (.+?):(\d+): (?!loop:)(.*)$", re.MULTILINE)
+SECONDS_FOR_A_PROGRAM = 600
+
+
+@dataclass
+class Result:
+    case: str
+    remarks: list[str]
+    failures: list[str] = field(default_factory=list)
+    log: str = ""
+    """What MAPS_LOG said of it on one device."""
+    split: bool = False
+
+    @property
+    def tiled(self) -> bool:
+        return "generated" in self.log and "fallback" not in self.log and "untiled" not in self.log
+
+
+@dataclass
+class Output:
+    """What one run of a program said of one case."""
+
+    hash: str = ""
+    verdict: str = ""
+    log: str = ""
+
+
+def run_program(program: Path, batch: Batch, settings: dict[str, str]) -> list[Output]:
+    """A case that ends the program has no hash, and the program starts again after it."""
+    environment = {name: value for name, value in os.environ.items() if name not in ("MAPS_DEVICES", "MAPS_SCHEDULE")}
+    outputs, first = [Output() for _ in batch.cases], 0
+    while first < len(outputs):
+        done = subprocess.run(
+            ["timeout", str(SECONDS_FOR_A_PROGRAM), program, str(first)],
+            env=environment | settings | {"MAPS_LOG": "1"},
+            text=True,
+            capture_output=True,
+        )
+        for line in done.stdout.splitlines():
+            _, outputs[first].hash, outputs[first].verdict = line.split(" ", 2)
+            first += 1
+        for file, number, text in LOG_LINE.findall(done.stderr):
+            outputs[batch.case_at(file, int(number))].log = text
+        if done.returncode:
+            complaints = [line for line in done.stderr.splitlines() if not re.match(r"maps: \S+:\d+: ", line)]
+            at_fault = outputs[min(first, len(outputs) - 1)]
+            at_fault.hash, at_fault.verdict = "", f"status {done.returncode}: {' '.join(complaints)[:500]}"
+            first += 1
+    return outputs
+
+
+def machine_shapes(batch: Batch, target: str) -> list[dict[str, str]]:
+    """One device comes first. Small grids take the tiled schedules only when told to."""
+    numbers = random.Random(batch.cases[0])
+    shapes = [{"MAPS_SCHEDULE": "tiled"}, {"MAPS_SCHEDULE": "tiled"}, {}]
+    for shape, count in zip(shapes[1:], numbers.sample([2, 3, 4, 5, 8], 2), strict=True):
+        # Only the CPU executor is sure to have several devices.
+        shape["MAPS_DEVICES"] = ",".join(str(device * (target == "cpu")) for device in range(count))
+        if target == "cpu":
+            shape["MAPS_CPU_SEED"] = str(numbers.randrange(1000))
+    return shapes
+
+
+def judge(root: Path, batch: Batch, target: str) -> list[Result]:
+    if batch.error:
+        return [Result(batch.cases[0], [], [f"it does not build: {batch.error}"])]
+    results = [Result(case, remarks) for case, remarks in zip(batch.cases, batch.remarks, strict=True)]
+    exact, contracted = root / batch.folder / "exact", root / batch.folder / "contracted"
+    first_hashes: dict[str, str] = {}
+    for settings in machine_shapes(batch, target):
+        shape = " ".join(f"{name}={value}" for name, value in settings.items())
+        for result, output in zip(results, run_program(exact, batch, settings), strict=True):
+            if output.verdict != "same":
+                result.failures.append(f"{shape}: {output.verdict}")
+            if "MAPS_DEVICES" not in settings:
+                result.log = output.log
+            result.split |= "; devices " in output.log
+        if not contracted.exists():
+            continue
+        # With contraction the plain build may differ, but mapsc's must not differ from itself.
+        for result, output in zip(results, run_program(contracted, batch, settings), strict=True):
+            if not output.hash:
+                result.failures.append(f"{shape}, contracted: {output.verdict}")
+            elif output.hash != first_hashes.setdefault(result.case, output.hash):
+                result.failures.append(f"{shape}, contracted: the bits differ from those on one device")
+    return results
