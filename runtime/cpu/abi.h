@@ -107,6 +107,9 @@ void mapscCpuCopyAsync(const char *site, std::uint64_t to, std::uint64_t from, s
 void mapscCpuCommitCopies(const char *site);
 void mapscCpuWaitCopies(const char *site, std::uint32_t groupsLeft);
 
+// For host code: sets what a null stream means in the calling thread.
+void mapscCpuUsePerThreadStream(std::uint32_t perThread);
+
 double mapscCpuWiden(std::uint64_t bits, Format format);
 std::uint64_t mapscCpuNarrow(double value, Format format, Rounding rounding);
 // Works in double precision. An integer operand arrives as the bits of a.

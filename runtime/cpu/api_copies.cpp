@@ -71,7 +71,7 @@ void validateDirection(cudaMemcpyKind kind, const Allocation *to, const Allocati
 using Async = std::optional<cudaStream_t>;
 
 void copy(const Rows &to, const Rows &from, cudaExtent extent, cudaMemcpyKind kind, Async async) {
-  Stream &stream = streamOf(async.value_or(cudaStreamLegacy));
+  Stream &stream = streamOf(async.value_or(nullptr));
   if (isEmpty(extent)) return;
   const Allocation *target = validate(to, extent), *source = validate(from, extent);
   validateDirection(kind, target, source);
@@ -97,11 +97,11 @@ void copyPeer(const Rows &to, const Rows &from, cudaExtent extent, Async async) 
   if (!async)
     for (const int device : {to.device, from.device, currentDevice()}) synchronizeDevice(device);
   copy(to, from, extent, cudaMemcpyDeviceToDevice, async);
-  if (!async) synchronize(streamOf(cudaStreamLegacy));
+  if (!async) synchronize(streamOf(nullptr));
 }
 
 void fill(const Rows &to, int value, cudaExtent extent, Async async) {
-  Stream &stream = streamOf(async.value_or(cudaStreamLegacy));
+  Stream &stream = streamOf(async.value_or(nullptr));
   if (isEmpty(extent)) return;
   const Allocation *target = validate(to, extent);
   require(target != nullptr);

@@ -1,4 +1,4 @@
-// cudart's allocations and memory pools, and the driver's two queries about pointers.
+// cudart's allocations and memory pools, and the driver's queries about pointers.
 #include "memory.h"
 #include "streams.h"
 

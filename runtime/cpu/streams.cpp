@@ -1,5 +1,7 @@
 #include "streams.h"
 
+#include "abi.h"
+
 #include <algorithm>
 #include <map>
 
@@ -8,6 +10,8 @@ namespace {
 
 // A destroyed stream stays until its work is done.
 std::vector<std::shared_ptr<Stream>> &streams() { return forever<std::vector<std::shared_ptr<Stream>>>(); }
+
+thread_local bool nullMeansPerThread = false;
 
 void drawRank(Stream &stream) { stream.rank = randomBelow(UINT64_MAX); }
 
@@ -76,6 +80,8 @@ void prepareToRun(const std::vector<Point> &points) {
 
 } // namespace
 
+void mapscCpuUsePerThreadStream(std::uint32_t perThread) { nullMeansPerThread = perThread != 0; }
+
 bool Point::reached() const { return stream->finished >= position; }
 
 Stream &createStream(bool blocking, int priority) {
@@ -88,7 +94,8 @@ Stream &createStream(bool blocking, int priority) {
 
 Stream &streamOf(cudaStream_t handle) {
   using ByDevice = std::map<int, Stream *>;
-  if (!handle || handle == cudaStreamLegacy) return defaultStream(forever<ByDevice>()[currentDevice()], true);
+  if (!handle) handle = nullMeansPerThread ? cudaStreamPerThread : cudaStreamLegacy;
+  if (handle == cudaStreamLegacy) return defaultStream(forever<ByDevice>()[currentDevice()], true);
   if (handle == cudaStreamPerThread) {
     thread_local Stream *perThread[limits::devices];
     return defaultStream(perThread[currentDevice()], false);

@@ -35,9 +35,11 @@ void check(Use &pointer, Value *bytes, MaybeAlign alignment, std::uint32_t flags
   if (isa<GlobalVariable>(object) ||
       (isa<Argument>(object) && access->getFunction()->getName().starts_with(entryPrefix)))
     return;
+  // No instruction needs more than 16, whatever the type claims.
+  const Align required = std::min(alignment.valueOrOne(), Align(16));
   Value *real = callWithSite(builder, "Access", builder.getPtrTy(),
                              {builder.CreatePtrToInt(pointer, builder.getInt64Ty()), bytes,
-                              builder.getInt64(alignment.valueOrOne().value()), builder.getInt32(flags)});
+                              builder.getInt64(required.value()), builder.getInt32(flags)});
   pointer.set(builder.CreateAddrSpaceCast(real, pointer->getType()));
 }
 

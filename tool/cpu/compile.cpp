@@ -50,6 +50,9 @@ Expected<std::unique_ptr<Module>> runClang(const CompileJob &job, const std::str
   SmallVector<StringRef> command{job.clang, "-Wno-unknown-cuda-version", "-include", header};
   append_range(command, job.clangFlags);
   append_range(command, required);
+  // nvcc's launches follow this macro, and Clang's follow a flag.
+  if (any_of(job.clangFlags, [](StringRef flag) { return flag.starts_with("-DCUDA_API_PER_THREAD_DEFAULT_STREAM"); }))
+    command.append({"-Xclang", "-fgpu-default-stream=per-thread"});
   command.append(
       {"--no-offload-arch=all", "--offload-arch=sm_90", "-c", "-emit-llvm", "-o", bitcode, "-x", "cuda", job.input});
   std::string problem;
@@ -163,6 +166,7 @@ Error compile(const CompileJob &job) {
   if (!machine) return machine.takeError();
   Expected<std::string> image = retarget(**device, **machine);
   if (!image) return image.takeError();
+  definePerThreadCalls(**host);
   if (Error error = embed(**host, std::move(*device), *image)) return error;
   return writeObject(**host, **machine, job.object);
 }

@@ -103,6 +103,12 @@ public:
     if (name == "__assertfail") return callWithSite(builder, "AssertFail", call.getType(), {address(0)});
     if (name == "llvm.trap") return callWithSite(builder, "Trap", call.getType());
     if (const auto *assumption = dyn_cast<AssumeInst>(&call)) return checkAssumption(builder, *assumption);
+    // Clang gives the scoped atomicMin and atomicMax one intrinsic for both signs; only its wrapper's name tells which.
+    if (const StringRef caller = call.getFunction()->getName();
+        caller.contains("__uAtomicM") || caller.contains("__ullAtomicM"))
+      if (name.starts_with("llvm.nvvm.atomic."))
+        return builder.CreateAtomicRMW(name.contains(".min.") ? AtomicRMWInst::UMin : AtomicRMWInst::UMax,
+                                       call.getArgOperand(0), call.getArgOperand(1), {}, AtomicOrdering::Monotonic);
     const auto [known, isNew] = translations_.try_emplace(call.getCalledOperand());
     if (isNew) known->second = translate(call);
     return known->second ? builder.CreateCall(known->second, SmallVector<Value *>(call.args())) : nullptr;

@@ -151,8 +151,8 @@ Expected<GlobalVariable *> buildImage(Module &module, ArrayRef<Entry> entries) {
       return createStringError("the device variable '" + demangle(variable.getName()) +
                                "' is not defined in this file; the CPU executor does not link device code");
   }
-  if (shared.size() >= sharedSlots)
-    return createStringError("the CPU executor takes fewer than " + Twine(sharedSlots) +
+  if (shared.size() > sharedSlots - 2)
+    return createStringError("the CPU executor takes at most " + Twine(sharedSlots - 2) +
                              " shared variables in a file; split it");
 
   Constants constants(module);

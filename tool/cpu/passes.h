@@ -36,6 +36,9 @@ llvm::Expected<llvm::GlobalVariable *> buildImage(llvm::Module &module, llvm::Ar
 // Sends every access through the executor. Expects no optimisation after it.
 void addChecks(llvm::Module &module);
 
+// Defines the host's calls for a per-thread default stream, such as cudaMemcpy_ptds, in terms of the plain ones.
+void definePerThreadCalls(llvm::Module &host);
+
 // "file:line" of the innermost code that is not one of Clang's or CUDA's own wrappers.
 std::string siteOf(const llvm::Instruction &instruction);
 

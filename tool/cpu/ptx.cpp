@@ -63,7 +63,8 @@ bool emitStatement(StringRef text, Builder &builder, Registers &registers) {
     builder.SetInsertPoint(SplitBlockAndInsertIfThen(registers.read(guard, 1), end, false));
   }
   Statement statement(text, builder, registers);
-  return (emitMemory(statement) || emitCollective(statement) || emitFloat(statement) || emitInteger(statement)) &&
+  return (emitMemory(statement) || emitCollective(statement) || emitFloat(statement) || emitSimd(statement) ||
+          emitInteger(statement)) &&
          statement.understood();
 }
 
@@ -114,6 +115,8 @@ Value *Registers::readScalar(StringRef operand) {
 
 Value *Registers::readSpecial(StringRef name) {
   if (name == "WARP_SZ" || name == "%warpsize") return builder_.getInt32(32);
+  // Cooperative groups always ask for this, and use it only for tiles wider than a warp. The last slot is empty.
+  if (name == "%reserved_smem_offset_1") return builder_.getInt32(sharedWindow + (sharedSlots - 1) * sharedSlotBytes);
   if (name == "%smid") return builder_.getInt32(0);
   if (name == "%clock" || name == "%clock64") return builder_.CreateIntrinsic(Intrinsic::readcyclecounter, {});
   auto load = [&](unsigned index) {

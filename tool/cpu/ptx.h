@@ -77,6 +77,7 @@ private:
 
 // Each returns false for an instruction that is not of its family.
 bool emitInteger(Statement &statement);
+bool emitSimd(Statement &statement);
 bool emitFloat(Statement &statement);
 bool emitMemory(Statement &statement);
 bool emitCollective(Statement &statement);
