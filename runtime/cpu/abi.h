@@ -93,6 +93,7 @@ void *mapscCpuAccess(const char *site, std::uint64_t address, std::uint64_t byte
 void mapscCpuCheckLocal(const char *site, std::uint64_t offset, std::uint64_t bytes, std::uint64_t objectBytes);
 void mapscCpuAssume(const char *site, std::uint32_t holds);
 void mapscCpuTrap(const char *site);
+void mapscCpuExit(const char *site);
 void mapscCpuAssertFail(const char *site, std::uint64_t condition);
 std::int32_t mapscCpuPrintf(const char *site, std::uint64_t format, std::uint64_t arguments);
 

@@ -131,6 +131,8 @@ cudaError_t cudaDeviceSynchronize() {
 cudaError_t cudaDeviceReset() {
   return api([] {
     synchronizeDevice(currentDevice());
+    destroyStreams(currentDevice());
+    destroyEvents(currentDevice());
     releaseAll(currentDevice());
     unloadModules(currentDevice());
     std::erase_if(forever<PeerLinks>(),

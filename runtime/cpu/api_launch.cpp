@@ -4,7 +4,9 @@
 #include "streams.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <tuple>
 
 using namespace mapsc::cpu;
 
@@ -16,8 +18,8 @@ struct Configuration {
   cudaStream_t stream;
 };
 
-// A stack, because a launch's arguments may themselves launch. It has no destructor, so it outlives those of statics.
-thread_local Configuration configurations[16];
+// A stack, because a launch's arguments may themselves launch. It wraps round, because they may also throw.
+thread_local std::array<Configuration, 16> configurations;
 thread_local std::size_t configurationCount = 0;
 
 bool within(dim3 size, unsigned x, unsigned y, unsigned z) {
@@ -45,22 +47,18 @@ std::vector<std::byte> pack(const Table<Parameter> &parameters, void **arguments
 
 } // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
-  if (configurationCount == std::size(configurations))
-    fault("launches are nested too deeply in one another's arguments");
-  configurations[configurationCount++] = {grid, block, shared, stream};
+  configurations[configurationCount++ % configurations.size()] = {grid, block, shared, stream};
   return 0;
 }
 
 // Calling a kernel's stub with no configuration gives an empty grid, which the launch rejects.
 extern "C" cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared, cudaStream_t *stream) {
-  const Configuration top =
-      configurationCount != 0 ? configurations[--configurationCount] : Configuration{0, 0, 0, nullptr};
+  const Configuration top = configurationCount != 0 ? configurations[--configurationCount % configurations.size()]
+                                                    : Configuration{0, 0, 0, nullptr};
   std::tie(*grid, *block, *shared, *stream) = std::tie(top.grid, top.block, top.shared, top.stream);
   return cudaSuccess;
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem,
                              cudaStream_t stream) {

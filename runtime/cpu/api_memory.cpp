@@ -51,6 +51,7 @@ void allocateInStream(void **result, std::uint64_t bytes, int device, Stream &st
   output(result, nullptr);
   if (bytes == 0) return;
   Allocation &allocation = allocateDevice(Kind::Device, device, bytes);
+  allocation.pooled = true;
   enqueue(stream, [&allocation] { allocation.commit(); });
   *result = pointerTo(allocation.begin);
 }

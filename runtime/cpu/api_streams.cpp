@@ -53,6 +53,10 @@ const std::optional<Point> &pointOf(cudaEvent_t event) {
 
 } // namespace
 
+void mapsc::cpu::destroyEvents(int device) {
+  std::erase_if(forever<Handles<CUevent_st>>(), [&](const auto &entry) { return entry.second->device == device; });
+}
+
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority) {
   return api([&] {
     require(pStream && flags <= cudaStreamNonBlocking);
@@ -66,7 +70,7 @@ cudaError_t cudaStreamCreate(cudaStream_t *pStream) { return cudaStreamCreateWit
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return api([&] {
-    require(stream && stream != cudaStreamLegacy && stream != cudaStreamPerThread, cudaErrorInvalidResourceHandle);
+    require(!streamOf(stream).isDefault, cudaErrorInvalidResourceHandle);
     streamOf(stream).destroyed = true;
   });
 }

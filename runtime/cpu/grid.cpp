@@ -4,6 +4,7 @@
 #include <boost/context/protected_fixedsize_stack.hpp>
 
 #include <algorithm>
+#include <csetjmp>
 #include <deque>
 #include <numeric>
 #include <utility>
@@ -18,6 +19,7 @@ Running running;
 struct Fiber {
   boost::context::fiber context;
   std::uint64_t top = 0;
+  std::jmp_buf onExit{};
 };
 
 namespace {
@@ -106,9 +108,7 @@ void switchTo(Fiber &next) {
   });
 }
 
-void runThread(Thread &thread) {
-  thread.fiber = scheduler->current;
-  running.grid->kernel->runThread(running.grid->parameters.data());
+void retire(Thread &thread) {
   thread.fiber = nullptr;
   thread.copies.clear();
   thread.committedGroups = 0;
@@ -119,15 +119,22 @@ void runThread(Thread &thread) {
   finishBarrier();
 }
 
+// Ends the running thread, and returns when this fiber has a new one to start.
+void awaitNewThread() {
+  retire(*running.thread);
+  const Thread *next = pickThread();
+  if (next && !next->fiber) return;
+  scheduler->idle.push_back(scheduler->current);
+  switchTo(next ? *next->fiber : scheduler->host);
+}
+
 [[noreturn]] boost::context::fiber work(boost::context::fiber && /*empty*/) {
-  Fiber &self = *scheduler->current;
-  self.top = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  scheduler->current->top = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (setjmp(scheduler->current->onExit) != 0) awaitNewThread();
   while (true) {
-    runThread(*running.thread);
-    const Thread *next = pickThread();
-    if (next && !next->fiber) continue;
-    scheduler->idle.push_back(&self);
-    switchTo(next ? *next->fiber : scheduler->host);
+    running.thread->fiber = scheduler->current;
+    running.grid->kernel->runThread(running.grid->parameters.data());
+    awaitNewThread();
   }
 }
 
@@ -221,6 +228,8 @@ void kernelFault(const char *site, const std::string &problem) {
              thread.y, ", ", thread.z, ") of block (", block[0], ", ", block[1], ", ", block[2], ") on device ",
              running.grid->device));
 }
+
+void mapscCpuExit(const char * /*site*/) { std::longjmp(scheduler->current->onExit, 1); }
 
 std::uint64_t mapscCpuBarrier(const char *site, std::uint32_t vote) {
   ++scheduler->atBarrier;

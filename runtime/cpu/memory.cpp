@@ -156,11 +156,14 @@ Allocation *allocationAt(const void *pointer) {
 std::uint64_t bytesInUse(int device) { return forever<Heaps>().inUse[device]; }
 
 void releaseAll(int device) {
-  for (Allocation &allocation : forever<Heaps>().device) {
-    if (allocation.device != device || allocation.released) continue;
+  auto drop = [&](Allocation &allocation) {
+    if (allocation.device != device || allocation.released || allocation.pooled) return;
     allocation.decommit();
     release(allocation);
-  }
+  };
+  auto &heaps = forever<Heaps>();
+  std::ranges::for_each(heaps.device, drop);
+  for (auto next = heaps.host.begin(); next != heaps.host.end();) drop(next++->second);
 }
 
 } // namespace mapsc::cpu

@@ -9,9 +9,7 @@
 namespace mapsc::cpu {
 
 inline std::uint64_t addressOf(const void *pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
-inline void *pointerTo(std::uint64_t address) {
-  return reinterpret_cast<void *>(address);
-} // NOLINT(performance-no-int-to-ptr)
+inline void *pointerTo(std::uint64_t address) { return reinterpret_cast<void *>(address); }
 
 class Allocation {
 public:
@@ -44,6 +42,7 @@ public:
   const int device;
   const std::uint64_t begin, size;
   const char *variable = nullptr;
+  bool pooled = false;
   bool released = false; // as far as API calls are concerned
 
 private:
@@ -69,7 +68,7 @@ Allocation *allocationNear(std::uint64_t address);
 Allocation *allocationAt(const void *pointer);
 
 std::uint64_t bytesInUse(int device);
-// Releases all that the device holds.
+// Releases what a reset of the device does: all that was allocated with it current, except from pools.
 void releaseAll(int device);
 
 } // namespace mapsc::cpu

@@ -70,7 +70,6 @@ void unloadModules(int device) {
 using namespace mapsc::cpu;
 
 // Clang's host code calls these; their trailing arguments say nothing that the Image does not.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" {
 
 Module *__cudaRegisterFatBinary(const Image *image) {
@@ -96,4 +95,3 @@ void __cudaRegisterVar(Module *module, const void *hostShadow, const char *symbo
   });
 }
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

@@ -18,6 +18,7 @@ void drawRank(Stream &stream) { stream.rank = randomBelow(UINT64_MAX); }
 Stream &defaultStream(Stream *&slot, bool legacy) {
   if (!slot) {
     slot = &createStream(true, 0);
+    slot->isDefault = true;
     slot->legacy = legacy;
   }
   return *slot;
@@ -103,6 +104,10 @@ Stream &streamOf(cudaStream_t handle) {
   const auto found = std::ranges::find(streams(), handle, [](const auto &stream) { return handleOf(*stream); });
   require(found != streams().end() && !(*found)->destroyed, cudaErrorInvalidResourceHandle);
   return **found;
+}
+
+void destroyStreams(int device) {
+  for (const auto &stream : streams()) stream->destroyed |= stream->device == device && !stream->isDefault;
 }
 
 void enqueue(Stream &stream, Action action, std::vector<Point> after) {

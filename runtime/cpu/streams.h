@@ -34,7 +34,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
   [[nodiscard]] Point end() { return {shared_from_this(), finished + pending.size()}; }
 
   int device = 0, priority = 0;
-  bool blocking = true, legacy = false, destroyed = false;
+  bool blocking = true, isDefault = false, legacy = false, destroyed = false;
   std::deque<Operation> pending;
   std::uint64_t finished = 0;
   std::uint64_t needed = 0; // the position that the host is waiting for
@@ -56,6 +56,10 @@ Stream &createStream(bool blocking, int priority);
 inline cudaStream_t handleOf(Stream &stream) { return reinterpret_cast<cudaStream_t>(&stream); }
 // Also resolves the default streams, for the current device.
 Stream &streamOf(cudaStream_t handle);
+
+// For a reset of the device. Its default streams live on.
+void destroyStreams(int device);
+void destroyEvents(int device);
 
 // Queues the action, or captures it.
 void enqueue(Stream &stream, Action action, std::vector<Point> after = {});

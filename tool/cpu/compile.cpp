@@ -75,6 +75,7 @@ Expected<std::unique_ptr<TargetMachine>> createMachine(const Triple &triple) {
   options.AllowFPOpFusion = FPOpFusion::Strict;
   options.UseInitArray = true;
   options.TrapUnreachable = true;
+  // Kernels spend their time in the executor, so optimising their machine code gains less than it costs.
   return std::unique_ptr<TargetMachine>(
       target->createTargetMachine(triple, "", "", options, Reloc::PIC_, std::nullopt, CodeGenOptLevel::None));
 }

@@ -63,6 +63,7 @@ bool emitCollective(Statement &s) {
   // No two lanes are ever converged.
   if (s.name == "activemask") return s.write(s.registers.read("%lanemask_eq", 32));
   if (s.name == "trap" || s.name == "brkpt") return callWithSite(s.builder, "Trap", s.builder.getVoidTy()) != nullptr;
+  if (s.name == "exit") return callWithSite(s.builder, "Exit", s.builder.getVoidTy()) != nullptr;
   // Kernels never overlap, so there is nothing to wait for.
   if (s.name == "griddepcontrol") return s.has("wait") || s.has("launch_dependents");
   return s.name == "nanosleep";

@@ -104,6 +104,26 @@ SCENARIO(pointersAreTracedToTheirAllocations) {
   EXPECT(getRange(&base, &size, CUdeviceptr(data + 100)) == CUDA_ERROR_NOT_FOUND);
 }
 
+static __device__ int counter = 3;
+
+SCENARIO(aResetEndsAllButPooledMemory) {
+  OK(cudaSetDevice(5));
+  int *plain = zeros(1), *pooled, value;
+  cudaStream_t stream;
+  cudaEvent_t event;
+  OK(cudaStreamCreate(&stream));
+  OK(cudaEventCreate(&event));
+  OK(cudaMallocAsync(&pooled, sizeof *pooled, stream));
+  OK(cudaMemcpyToSymbol(counter, plain, sizeof value, 0, cudaMemcpyDeviceToDevice));
+  OK(cudaDeviceReset());
+  FAILS(cudaErrorInvalidValue, cudaFree(plain));
+  FAILS(cudaErrorInvalidResourceHandle, cudaStreamSynchronize(stream));
+  FAILS(cudaErrorInvalidResourceHandle, cudaEventRecord(event));
+  OK(cudaFree(pooled));
+  OK(cudaMemcpyFromSymbol(&value, counter, sizeof value));
+  EXPECT(value == 3);
+}
+
 // DEFAULT: 8 devices, peer access 1, allocations 0 0 0
 // SMALL: 2 devices, peer access 0, allocations 0 0 2
 // SECOND: allocations 0 2 0

@@ -137,6 +137,18 @@ __global__ void collectives() {
 
 SCENARIO(collectivesGiveWhatPtxDefines) { collectives<<<2, dim3(16, 4)>>>(); }
 
+__global__ void leaveEarly(int *count) {
+  __syncthreads();
+  if (threadIdx.x % 4 != 0) asm volatile("exit;");
+  atomicAdd(count, __syncthreads_count(1));
+}
+
+SCENARIO(exitEndsOneThread) {
+  int *count = zeros(1);
+  leaveEarly<<<5, 40>>>(count);
+  EXPECT(fetch(count) == 5 * 10 * 10);
+}
+
 __global__ void takeTurns(volatile unsigned *turn) {
   const unsigned own = blockIdx.x * blockDim.x + threadIdx.x;
   while (*turn != own) {
