@@ -1,10 +1,12 @@
 # One set of objects serves the program, the plugin and the unit tests.
 file(GLOB sources CONFIGURE_DEPENDS ir/*.cpp analysis/*.cpp transform/*.cpp schedule/*.cpp emit/*.cpp frontend/*.cpp
-     rewrite/*.cpp driver/action*.cpp driver/compile_kernel.cpp)
+     rewrite/*.cpp driver/action*.cpp driver/*_kernel.cpp)
 add_library(mapsc_core OBJECT ${sources})
 target_include_directories(mapsc_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(mapsc_core SYSTEM PUBLIC ${CLANG_INCLUDE_DIRS})
 target_link_libraries(mapsc_core PUBLIC clang-cpp LLVM)
+# Designated initialisers leave members at their defaults on purpose.
+target_compile_options(mapsc_core PUBLIC -Wno-missing-field-initializers)
 target_precompile_headers(mapsc_core PRIVATE <clang/AST/ASTContext.h> <clang/AST/ExprCXX.h> <clang/Sema/Sema.h>
                           <clang/Frontend/CompilerInstance.h> <clang/Lex/Preprocessor.h>)
 

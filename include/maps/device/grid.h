@@ -1,0 +1,146 @@
+// The kernels that run a stage: as the source launched it, point by point, or as tiles with a rim around them.
+#pragma once
+
+#include "maps/device/views.h"
+
+namespace maps {
+
+/// The source's launch.
+struct Shape {
+  dim3 grid, block;
+};
+
+namespace device {
+
+/// Divides numbers below 2^31 by a value that the host knows, with a multiplication.
+struct Divisor {
+  unsigned value, multiplier, shift;
+
+  static Divisor of(Index value) {
+    unsigned shift = 0;
+    while ((Index(1) << shift) < value) ++shift;
+    return {unsigned(value), unsigned((((Index(1) << shift) - value) << 32) / value + 1), shift};
+  }
+  /// Returns the remainder, and leaves the quotient in `number`.
+  MAPS_DEVICE int take(unsigned &number) const {
+    unsigned whole = number;
+    number = (__umulhi(whole, multiplier) + whole) >> shift;
+    return int(whole - number * value);
+  }
+};
+
+/// The interior, cut into tiles. Its sizes count from the first tile's first point.
+struct Tiling {
+  int origin[maxRank], end[maxRank];
+  /// The first column that is in the interior.
+  int first;
+  int fold;
+  Divisor across, down;
+
+  /// Fills in everything for tiles of this size, and returns how many there are.
+  Index cut(const Plan &plan, Index firstColumn, Index width, Index height, Index depth) {
+    const Box &box = plan.interior();
+    Index size[maxRank] = {width, height, depth}, count[maxRank];
+    for (int axis = 0; axis < maxRank; ++axis) {
+      origin[axis] = int(axis == 0 ? firstColumn : box.lo[axis]);
+      end[axis] = int(box.hi[axis] - origin[axis]);
+      count[axis] = (end[axis] + size[axis] - 1) / size[axis];
+    }
+    first = int(box.lo[0] - firstColumn);
+    fold = int(plan.foldLength());
+    across = Divisor::of(count[0]);
+    down = Divisor::of(count[1]);
+    return count[0] * count[1] * count[2];
+  }
+
+  Rows rowsOf(const View &view) const {
+    const Linear &address = view.address;
+    Index start = address.constant;
+    for (int axis = 0; axis < maxRank; ++axis) start += address.slope[axis] * origin[axis];
+    return {reinterpret_cast<char *>(start), address.slope[1], address.slope[2]};
+  }
+
+  /// Which tile a block has, along each axis.
+  template <int Rank> MAPS_DEVICE int3 tileOf(unsigned block) const {
+    int x = Rank == 1 ? 0 : across.take(block), y = Rank == 3 ? down.take(block) : int(block);
+    return {x, y, Rank == 3 ? int(block) : 0};
+  }
+
+  template <class P, int Rank> MAPS_DEVICE P patchAt(int x, int y, int z) const {
+    return {origin[0] + x, origin[1] + y, origin[2] + z, first - x, end[0] - x, Rank == 1 ? fold : 0};
+  }
+};
+
+template <class Stage> MAPS_DEVICE void runRim(const Stage &stage, const Rim &rim) {
+  int number = 0;
+  while (blockIdx.x >= rim.slabs[number].endBlock) ++number;
+  const Rim::Slab &slab = rim.slabs[number];
+  uint64_t index = uint64_t(blockIdx.x - (number ? rim.slabs[number - 1].endBlock : 0)) * blockDim.x + threadIdx.x;
+  uint64_t rows = index >> 32 ? index / slab.extent[0] : unsigned(index) / slab.extent[0];
+  uint64_t plane = Stage::rank < 3 ? rows >= slab.extent[1]
+                   : rows >> 32    ? rows / slab.extent[1]
+                                   : unsigned(rows) / slab.extent[1];
+  if (plane >= slab.extent[2]) return;
+  stage.point(slab.lo[0] + int(index - rows * slab.extent[0]), slab.lo[1] + int(rows - plane * slab.extent[1]),
+              slab.lo[2] + int(plane));
+}
+
+/// The host plans with the constants that an earlier launch saw. If they have changed since, this tells the host, runs
+/// the source's threads instead, and returns true.
+template <class Stage> MAPS_DEVICE bool rerunIfStale(const Stage &stage, Index *seen) {
+  Index now[Stage::observations];
+  Stage::observe(now);
+  bool stale = false;
+#pragma unroll
+  for (int index = 0; index < Stage::observations; ++index) stale |= now[index] != stage.observed[index];
+  if (!stale) return false;
+  if (blockIdx.x == 0 && threadIdx.x == 0) Stage::observe(seen);
+  dim3 grid = stage.launch.grid, size = stage.launch.block;
+  for (uint64_t block = blockIdx.x; block < uint64_t(grid.x) * grid.y * grid.z; block += gridDim.x)
+    for (unsigned thread = threadIdx.x; thread < size.x * size.y * size.z; thread += blockDim.x)
+      stage.thread({thread % size.x, thread / size.x % size.y, thread / size.x / size.y},
+                   {unsigned(block % grid.x), unsigned(block / grid.x % grid.y), unsigned(block / grid.x / grid.y)});
+  return true;
+}
+
+template <class Stage>
+__global__ void __launch_bounds__(1024) untiled(const __grid_constant__ Stage stage, Index *seen) {
+  if constexpr (Stage::observations > 0)
+    if (seen && (blockIdx.x | blockIdx.y | blockIdx.z | threadIdx.x | threadIdx.y | threadIdx.z) == 0)
+      Stage::observe(seen);
+  stage.thread(threadIdx, blockIdx);
+}
+
+inline constexpr int pointThreads = 128;
+
+template <class Stage> __global__ void points(const __grid_constant__ Stage stage, const __grid_constant__ Rim rim) {
+  runRim(stage, rim);
+}
+
+template <class Stage> __global__ void observe(Index *seen) { Stage::observe(seen); }
+
+template <class Interior, class Schedule> struct Work {
+  Interior stage;
+  Rim rim;
+  Tiling tiling;
+  Rows views[Interior::Views::size];
+  typename Schedule::template Layout<Interior> layout;
+  /// Where to report constants that differ from the stage's; null where the host has just read them.
+  Index *seen;
+};
+
+/// The rim's blocks come first: they are the slowest, and so overlap the others.
+template <class Interior, class Schedule>
+__global__ void __launch_bounds__(Schedule::threads, Schedule::residents)
+    tiled(const __grid_constant__ Work<Interior, Schedule> work) {
+  if constexpr (Interior::observations > 0)
+    if (work.seen && rerunIfStale(work.stage, work.seen)) return;
+  if (blockIdx.x < work.rim.blocks)
+    runRim(work.stage, work.rim);
+  else
+    Schedule::run(work, work.tiling.template tileOf<Interior::rank>(blockIdx.x - work.rim.blocks),
+                  typename Interior::Views());
+}
+
+} // namespace device
+} // namespace maps

@@ -1,0 +1,16 @@
+// What a launcher asks of the device and the process.
+#pragma once
+
+#include "maps/box.h"
+
+#include <cstddef>
+
+namespace maps::host {
+
+/// Lets `kernel` use this much dynamic shared memory on the current device; false where the device has less.
+bool allowSharedMemory(const void *kernel, std::size_t bytes);
+
+/// Zeroed host memory that kernels on any device can write, and that lives as long as the process; or null.
+Index *mappedValues(int count);
+
+} // namespace maps::host

@@ -1,0 +1,75 @@
+// Where a launch's interior lies, and how it is cut into tiles.
+#pragma once
+
+#include "maps/launch/linear.h"
+
+#include <cstddef>
+
+namespace maps {
+
+/// A grid of cells in an array, one for each point.
+struct View {
+  bool output = false;
+  int cell = 0, alignment = 1;
+  /// What a point reads around its cell: bytes along x, then rows and planes.
+  Box reach;
+  int array = 0;
+  /// Of each point's cell; absolute.
+  Linear address;
+};
+
+class Plan {
+public:
+  /// `views` have their reach and sizes set, and outlive the plan.
+  Plan(const Box &part, int rank, View *views, int count)
+      : interior_(part), rank_(rank), views_(views), count_(count) {}
+
+  /// Shrinks the interior until the constraint holds throughout.
+  void require(const Constraint &constraint) { interior_ = boxWithin(interior_, constraint); }
+  void view(int number, int array, const void *pointer, const Linear &bytes);
+  void reach(int number, int axis, Index offset);
+
+  /// Makes the tests that do not depend on the schedule, and keeps every load inside its allocation.
+  /// Returns the test that failed, or null.
+  const char *settle();
+
+  /// Lays a 1-D interior out as rows of `length` points, dropping what does not fill one.
+  void fold(Index length);
+  /// Drops the rows and planes that do not fill a thread's.
+  void roundDown(Index rows, Index planes);
+  /// The first column of the first tile: at or before the interior, where the first output's rows are best aligned.
+  Index firstColumn(Index most) const;
+  /// The largest power of two, up to 256, that divides the address of `column` in each of a view's rows.
+  Index alignmentAt(int number, Index column) const;
+
+  const Box &interior() const { return interior_; }
+  /// The interior in the launch's own coordinates, which differ once it is folded.
+  Box covered() const;
+  Index foldLength() const { return foldLength_; }
+  int rank() const { return rank_; }
+  const View &operator[](int number) const { return views_[number]; }
+
+private:
+  static Index alignmentOf(Index address, const View &view);
+
+  Box interior_;
+  int rank_;
+  View *views_;
+  int count_;
+  Index foldLength_ = 0;
+};
+
+/// The points of a part that lie outside its interior, as boxes with consecutive runs of blocks.
+struct Rim {
+  struct Slab {
+    int lo[maxRank];
+    unsigned extent[maxRank];
+    unsigned endBlock;
+  };
+  Slab slabs[2 * maxRank];
+  unsigned blocks;
+};
+
+Rim rimOf(const Box &part, const Box &interior, int threads);
+
+} // namespace maps

@@ -1,0 +1,142 @@
+// Turns a generated stage into the runtime's Kernel: tests the preconditions, picks a schedule, and launches it.
+#pragma once
+
+#include "maps/device/shared_tile.h"
+#include "maps/device/stream.h"
+#include "maps/launch/domain.h"
+#include "maps/launch/host.h"
+
+#include <array>
+
+namespace maps {
+
+template <class T> void unpack(T &member, const void *argument, std::size_t offset = 0) {
+  std::memcpy(static_cast<void *>(&member), static_cast<const char *>(argument) + offset, sizeof(T));
+}
+
+template <class Stage, class... Interiors> class Launcher final : public Task {
+public:
+  Launcher(const Config &config, void **arguments) : stage_(config, arguments), stream_(config.stream) {}
+
+  Footprint footprint() override {
+    Footprint footprint;
+    if (!observeNow()) {
+      footprint.unsplittable = "its constants could not be read";
+      return footprint;
+    }
+    Domain domain = domainOf(&footprint);
+    if (domain.failure()) footprint.unsplittable = domain.failure();
+    return footprint;
+  }
+
+  Outcome run() override {
+    Index *seen = nullptr;
+    bool known = true;
+    if constexpr (Stage::observations > 0) {
+      static Index *const lastSeen = host::mappedValues(Stage::observations);
+      seen = lastSeen;
+      known = false;
+      for (int index = 0; seen && index < Stage::observations; ++index)
+        known |= (stage_.observed[index] = static_cast<volatile Index *>(seen)[index]) != 0;
+    }
+    Outcome outcome{known ? "untiled" : "untiled, to learn its constants", nullptr};
+    if (known) {
+      Domain domain = domainOf(nullptr);
+      outcome.fallback = domain.failure();
+      if (!outcome.fallback && (tile<Interiors>(stage_, domain.box(), stream_, seen, outcome) || ...)) return outcome;
+    }
+    device::untiled<<<stage_.launch.grid, stage_.launch.block, 0, stream_>>>(stage_, seen);
+    return outcome;
+  }
+
+  Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) override {
+    Stage stage = stage_;
+    for (void *member : stage.arrays()) std::memcpy(member, arrays++, sizeof(void *));
+    Outcome outcome{"point by point", nullptr};
+    if (part.empty() || (tile<Interiors>(stage, part, stream, nullptr, outcome) || ...)) return outcome;
+    Rim rim = rimOf(part, {}, device::pointThreads);
+    device::points<<<rim.blocks, device::pointThreads, 0, stream>>>(stage, rim);
+    return outcome;
+  }
+
+private:
+  /// Tests what must hold for the points to run in any order. Fills in `wanted`, if it is given.
+  Domain domainOf(Footprint *wanted) {
+    Domain domain(Stage::rank);
+    stage_.bound(domain);
+    if (domain.failure() || (!wanted && !domain.needsFootprint())) return domain;
+    Footprint own, &footprint = wanted ? *wanted : own;
+    footprint.rank = Stage::rank;
+    footprint.domain = domain.box();
+    for (void *member : stage_.arrays()) unpack(footprint.arrays.emplace_back(), member);
+    Touches touches(footprint);
+    stage_.touch(touches);
+    domain.testOverlaps(footprint);
+    return domain;
+  }
+
+  bool observeNow() {
+    if constexpr (Stage::observations > 0) {
+      thread_local Index *const seen = host::mappedValues(Stage::observations);
+      if (!seen) return false;
+      device::observe<Stage><<<1, 1, 0, stream_>>>(seen);
+      if (cudaStreamSynchronize(stream_) != cudaSuccess) return false;
+      std::memcpy(stage_.observed, seen, sizeof stage_.observed);
+    }
+    return true;
+  }
+
+  /// Launches `part` with one version of the interior, if that suits it.
+  template <class Interior>
+  static bool tile(const Stage &stage, const Box &part, cudaStream_t stream, Index *seen, Outcome &outcome) {
+    Interior interior{stage};
+    auto views = describeViews(typename Interior::Views());
+    Plan plan(part, Stage::rank, views.data(), int(views.size()));
+    interior.describe(plan);
+    if (const char *failure = plan.settle()) outcome.fallback = failure;
+    if (outcome.fallback || plan.interior().empty()) return false;
+    return firstSuited(interior, plan, part, stream, seen, outcome, typename Interior::Schedules());
+  }
+
+  template <class... Views> static std::array<View, sizeof...(Views)> describeViews(List<Views...>) {
+    return {device::describe<Views>()...};
+  }
+
+  template <class Interior, class... Schedules>
+  static bool firstSuited(const Interior &interior, const Plan &plan, const Box &part, cudaStream_t stream, Index *seen,
+                          Outcome &outcome, List<Schedules...>) {
+    return (launch<Schedules>(interior, plan, part, stream, seen, outcome) || ...);
+  }
+
+  template <class Schedule, class Interior>
+  static bool launch(const Interior &interior, Plan plan, const Box &part, cudaStream_t stream, Index *seen,
+                     Outcome &outcome) {
+    device::Work<Interior, Schedule> work{interior, {}, {}, {}, {}, seen};
+    std::size_t sharedBytes = 0;
+    Index tiles = Schedule::arrange(plan, work, sharedBytes, typename Interior::Views());
+    if (tiles == 0) return false;
+    work.rim = rimOf(part, plan.covered(), Schedule::threads);
+    for (int number = 0; number < Interior::Views::size; ++number)
+      work.views[number] = work.tiling.rowsOf(plan[number]);
+    auto *kernel = device::tiled<Interior, Schedule>;
+    if (tiles + work.rim.blocks > INT32_MAX ||
+        !host::allowSharedMemory(reinterpret_cast<const void *>(kernel), sharedBytes))
+      return false;
+    kernel<<<unsigned(tiles) + work.rim.blocks, Schedule::threads, sharedBytes, stream>>>(work);
+    outcome.schedule = Schedule::name;
+    return true;
+  }
+
+  Stage stage_;
+  cudaStream_t stream_;
+};
+
+template <class Stage, class... Interiors> constexpr Kernel kernelOf(const char *name) {
+  using Bound = Launcher<Stage, Interiors...>;
+  return {name, [](const Config &config, void **arguments) { return Bound(config, arguments).run(); },
+          [](const Config &config, void **arguments) -> std::unique_ptr<Task> {
+            return std::make_unique<Bound>(config, arguments);
+          }};
+}
+
+} // namespace maps

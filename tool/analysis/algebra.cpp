@@ -1,0 +1,356 @@
+#include "analysis/algebra.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <cmath>
+#include <numeric>
+
+namespace mapsc::analysis {
+
+using Kind = Atom::Kind;
+
+namespace {
+
+Range multiply(Range a, Range b) {
+  auto product = [](double x, double y) { return x == 0 || y == 0 ? 0 : x * y; };
+  auto [lo, hi] = std::minmax({product(a.lo, b.lo), product(a.lo, b.hi), product(a.hi, b.lo), product(a.hi, b.hi)});
+  return {lo, hi};
+}
+
+bool isPointer(const Poly &poly) {
+  return llvm::any_of(poly.atoms(), [](AtomRef atom) { return atom->type == ir::Type::Pointer; });
+}
+
+bool within(Range inner, Range outer) { return inner.lo >= outer.lo && inner.hi <= outer.hi; }
+
+} // namespace
+
+Algebra::Algebra()
+    : always_(intern(Condition{.kind = Condition::Kind::All})),
+      never_(intern(Condition{.kind = Condition::Kind::Any})) {}
+
+Atom &Algebra::add(Atom atom) {
+  atom.number = static_cast<int>(atoms_.size());
+  return atoms_.emplace_back(std::move(atom));
+}
+
+Poly Algebra::intern(Atom atom) {
+  int owner = atom.condition ? atom.condition->number : atom.variable ? atom.variable->number : -1;
+  AtomRef &known = atomIndex_[{atom.kind, atom.op, atom.type, atom.likely, owner, atom.a, atom.b}];
+  if (!known) {
+    known = &add(std::move(atom));
+    if (known->kind == Kind::Array) arrays_.push_back(known);
+  }
+  return Poly(known);
+}
+
+Atom &Algebra::coordinate() { return add({.kind = Kind::Coordinate, .range = {0, maxCoordinate}}); }
+Atom &Algebra::counter(ir::VariableRef variable) {
+  return add({.kind = Kind::Counter, .range = {0, maxCoordinate}, .variable = variable});
+}
+Poly Algebra::carried() { return Poly(&add({.kind = Kind::Carried})); }
+Poly Algebra::opaque(Range range) { return Poly(&add({.range = range})); }
+Poly Algebra::object(ir::VariableRef variable) {
+  return intern(Atom{.kind = Kind::Object, .type = ir::Type::Pointer, .variable = variable});
+}
+
+Poly Algebra::uniform(const ir::ExprRef &expr) {
+  bool pointer = expr->type == ir::Type::Pointer;
+  Atom atom{.kind = pointer ? Kind::Array : Kind::Uniform,
+            .range = rangeOf(expr->type),
+            .uniform = !pointer,
+            .op = expr->op,
+            .type = expr->type,
+            .expr = expr,
+            .variable = expr->variable,
+            .a = expr->value};
+  if (expr->op == ir::Op::BlockDim) atom.range = {1, 1024};
+  if (expr->op == ir::Op::GridDim) atom.range = {1, INT32_MAX};
+  if (expr->op == ir::Op::Load) {
+    ir::Root root = ir::rootOf(expr->operands[0]);
+    atom.variable = root.pointer->variable;
+    atom.a = root.bytes.value_or(0);
+  }
+  return intern(std::move(atom));
+}
+
+Poly Algebra::select(Cond condition, const Poly &a, const Poly &b, bool likely) {
+  if (condition == always_ || a == b) return a;
+  if (condition == never_) return b;
+  Range first = range(a), second = range(b);
+  // The other side of a likely Select is never computed: the launcher tests that it is not needed.
+  return intern(Atom{.kind = Kind::Select,
+                     .range = {std::min(first.lo, second.lo), std::max(first.hi, second.hi)},
+                     .uniform = condition->uniform && isUniform(a) && (likely || isUniform(b)),
+                     .likely = likely,
+                     .type = isPointer(a) || isPointer(b) ? ir::Type::Pointer : ir::Type::I64,
+                     .condition = condition,
+                     .a = a,
+                     .b = b});
+}
+
+Poly Algebra::quotient(const Poly &a, const Poly &b) {
+  if (auto exact = divideExactly(a, b)) return *exact;
+  if (auto divisor = b.constant(); divisor > 0)
+    if (auto whole = divideExactly(a.variablePart(), b))
+      return *whole + llvm::divideFloorSigned(a.constantTerm(), *divisor);
+  for (const auto &[remainder, divisor] : remainders_)
+    if (divisor == b)
+      if (auto exact = divideExactly(a - remainder, b)) return *exact;
+  return intern(Atom{.kind = Kind::Quotient,
+                     .range = {0, std::floor(std::max(range(a).hi, 0.0) / std::max(range(b).lo, 1.0))},
+                     .uniform = isUniform(a) && isUniform(b),
+                     .a = a,
+                     .b = b});
+}
+
+Poly Algebra::truncated(const Poly &a, const Poly &b) {
+  if (a.variablePart().sign() < 0 && isUniform(a)) return -truncated(-a, b);
+  Poly sensible = select(notNegative(a), quotient(a, b), -quotient(-a, b), true);
+  bool known = llvm::any_of(remainders_, [&](const auto &digit) { return digit.second == b; });
+  return known ? sensible : select(notNegative(b - 1), sensible, opaque(), true);
+}
+
+Poly Algebra::apply(ir::Op op, ir::Type type, const Poly &a, const Poly &b) {
+  return intern(
+      Atom{.kind = Kind::Apply, .range = rangeOf(type), .uniform = true, .op = op, .type = type, .a = a, .b = b});
+}
+
+Poly Algebra::wrap(const Poly &value, ir::Type type) {
+  if (type == ir::Type::I64) return value;
+  Range limits = rangeOf(type), known = range(value);
+  if (type == ir::Type::U64) return select(notNegative(value), value, opaque(limits), true);
+  if (auto constant = value.constant()) return ir::wrapTo(type, *constant);
+  if (within(known, limits)) return value;
+  if (auto fact = facts_.find(value.variablePart()); fact != facts_.end()) {
+    auto shift = static_cast<double>(value.constantTerm());
+    known.hi = std::min(known.hi, fact->second.range.hi + shift);
+    fact->second.used |= known.hi <= limits.hi;
+    if (within(known, limits)) return value;
+  }
+  if (hasKind(value, Kind::Opaque)) return opaque(limits);
+  Cond below = known.hi <= limits.hi ? always_ : notNegative(static_cast<std::int64_t>(limits.hi) - value);
+  return select(all({notNegative(value - static_cast<std::int64_t>(limits.lo)), below}), value, opaque(limits), true);
+}
+
+void Algebra::addFact(const Poly &value, Range range, bool provisional) {
+  auto shift = static_cast<double>(value.constantTerm());
+  facts_.try_emplace(value.variablePart(),
+                     Fact{value.variablePart(), {range.lo - shift, range.hi - shift}, provisional});
+}
+
+Range Algebra::range(const Poly &value) const {
+  Range sum{0, 0};
+  for (const auto &[monomial, coefficient] : value.terms()) {
+    Range term{static_cast<double>(coefficient), static_cast<double>(coefficient)};
+    for (AtomRef atom : monomial) term = multiply(term, atom->range);
+    sum = {sum.lo + term.lo, sum.hi + term.hi};
+  }
+  if (auto fact = facts_.find(value.variablePart()); fact != facts_.end()) {
+    auto shift = static_cast<double>(value.constantTerm());
+    sum.lo = std::max(sum.lo, fact->second.range.lo + shift);
+    if (!fact->second.provisional) sum.hi = std::min(sum.hi, fact->second.range.hi + shift);
+  }
+  return sum;
+}
+
+Cond Algebra::intern(Condition condition) {
+  std::vector<int> numbers;
+  for (Cond part : condition.parts) numbers.push_back(part->number);
+  Cond &known = conditionIndex_[{condition.kind, condition.value, numbers}];
+  if (known) return known;
+  condition.number = static_cast<int>(conditions_.size());
+  condition.uniform =
+      isUniform(condition.value) && llvm::all_of(condition.parts, [](Cond part) { return part->uniform; });
+  return known = &conditions_.emplace_back(std::move(condition));
+}
+
+Cond Algebra::notNegative(const Poly &value) {
+  Range known = range(value), opposite = range(-value);
+  if (known.lo >= 0 || opposite.hi <= 0) return always_;
+  if (known.hi < 0 || opposite.lo > 0) return never_;
+  // A test of a truth value is that truth value.
+  if (std::vector<AtomRef> atoms = value.atoms(); atoms.size() == 1 && atoms[0]->kind == Kind::Select) {
+    AtomRef choice = atoms[0];
+    if (choice->a.constant() && choice->b.constant())
+      return any({all({choice->condition, notNegative(value.substitute(choice, choice->a))}),
+                  all({negate(choice->condition), notNegative(value.substitute(choice, choice->b))})});
+  }
+  return intern(Condition{.kind = Condition::Kind::NotNegative, .value = value});
+}
+
+Cond Algebra::join(Condition::Kind kind, llvm::ArrayRef<Cond> parts) {
+  Cond absorbing = kind == Condition::Kind::All ? never_ : always_;
+  std::map<int, Cond> distinct;
+  for (Cond part : parts) {
+    if (part == absorbing) return absorbing;
+    for (Cond inner : part->kind == kind ? llvm::ArrayRef(part->parts) : llvm::ArrayRef(part))
+      distinct.emplace(inner->number, inner);
+  }
+  Condition joined{.kind = kind};
+  auto present = [&](Cond part) { return distinct.contains(part->number); };
+  for (auto [number, part] : distinct) {
+    Cond opposite = negate(part);
+    if (opposite->kind == kind ? llvm::all_of(opposite->parts, present) : present(opposite)) return absorbing;
+    joined.parts.push_back(part);
+  }
+  return joined.parts.size() == 1 ? joined.parts[0] : intern(std::move(joined));
+}
+
+Cond Algebra::negate(Cond condition) {
+  if (auto known = negations_.find(condition); known != negations_.end()) return known->second;
+  Condition opposite{.kind = condition->kind, .value = -condition->value - 1};
+  if (condition->kind != Condition::Kind::NotNegative) {
+    opposite = {.kind = condition->kind == Condition::Kind::All ? Condition::Kind::Any : Condition::Kind::All};
+    for (Cond part : condition->parts) opposite.parts.push_back(negate(part));
+    llvm::sort(opposite.parts, [](Cond a, Cond b) { return a->number < b->number; });
+  }
+  return negations_[condition] = intern(std::move(opposite));
+}
+
+Cond Algebra::truth(const Poly &value) { return negate(equal(value, 0)); }
+
+const Poly &Algebra::Rewriter::image(AtomRef atom) {
+  if (auto known = atoms_.find(atom); known != atoms_.end()) return known->second;
+  std::optional<Poly> result = rule_(atom);
+  if (!result && atom->kind == Kind::Select)
+    result = algebra_.select((*this)(atom->condition), (*this)(atom->a), (*this)(atom->b), atom->likely);
+  else if (!result && atom->kind == Kind::Quotient)
+    result = algebra_.quotient((*this)(atom->a), (*this)(atom->b));
+  else if (!result && atom->kind == Kind::Apply)
+    result = algebra_.apply(atom->op, atom->type, (*this)(atom->a), (*this)(atom->b));
+  return atoms_[atom] = result.value_or(Poly(atom));
+}
+
+Poly Algebra::Rewriter::operator()(const Poly &poly) {
+  Poly sum;
+  for (const auto &[monomial, coefficient] : poly.terms()) {
+    Poly term = coefficient;
+    for (AtomRef atom : monomial) term = term * image(atom);
+    sum += term;
+  }
+  return sum;
+}
+
+Cond Algebra::Rewriter::operator()(Cond condition) {
+  if (auto known = conditions_.find(condition); known != conditions_.end()) return known->second;
+  std::vector<Cond> parts;
+  for (Cond part : condition->parts) parts.push_back((*this)(part));
+  return conditions_[condition] = condition->kind == Condition::Kind::NotNegative
+                                      ? algebra_.notNegative((*this)(condition->value))
+                                      : algebra_.join(condition->kind, parts);
+}
+
+Poly Algebra::substitute(const Poly &poly, AtomRef atom, const Poly &value) {
+  return Rewriter(*this, [&](AtomRef part) { return part == atom ? std::optional(value) : std::nullopt; })(poly);
+}
+
+Poly Algebra::assumeLikely(const Poly &poly, llvm::function_ref<bool(AtomRef)> chosen, std::vector<Poly> &conditions) {
+  Rewriter assume(*this, [&](AtomRef atom) -> std::optional<Poly> {
+    if (!atom->likely || !chosen(atom)) return std::nullopt;
+    std::vector<Cond> parts = conjunctsOf(atom->condition);
+    for (Cond part : parts)
+      conditions.push_back(part->kind == Condition::Kind::NotNegative ? assume(part->value)
+                                                                      : assume(select(part, 0, -1)));
+    return assume(atom->a);
+  });
+  return assume(poly);
+}
+
+void PolyWalker::operator()(const Poly &poly) {
+  visit_(poly);
+  for (AtomRef atom : poly.atoms()) {
+    if (atom->kind < Kind::Counter || !seen_.insert(atom).second) continue;
+    if (atom->condition && !atom->likely) (*this)(atom->condition);
+    (*this)(atom->a);
+    if (!atom->likely) (*this)(atom->b);
+  }
+}
+
+void PolyWalker::operator()(Cond condition) {
+  if (!seen_.insert(condition).second) return;
+  if (condition->kind == Condition::Kind::NotNegative) (*this)(condition->value);
+  for (Cond part : condition->parts) (*this)(part);
+}
+
+bool isComputable(const Poly &poly) {
+  bool computable = true;
+  PolyWalker([&](const Poly &part) {
+    for (AtomRef atom : part.atoms())
+      computable &=
+          !atom->likely && !llvm::is_contained({Kind::Array, Kind::Object, Kind::Carried, Kind::Opaque}, atom->kind);
+  })(poly);
+  return computable;
+}
+
+namespace {
+
+ir::ExprRef atomExpr(AtomRef atom) {
+  constexpr ir::Type wide = ir::Type::I64;
+  switch (atom->kind) {
+  case Kind::Coordinate: return ir::leaf(ir::Op::Coordinate, ir::Type::I32, atom->axis);
+  case Kind::Counter: return ir::read(atom->variable);
+  case Kind::Quotient: return ir::call("maps::quotient", wide, {toExpr(atom->a, wide), toExpr(atom->b, wide)});
+  case Kind::Apply: return ir::make(atom->op, atom->type, {toExpr(atom->a, atom->type), toExpr(atom->b, atom->type)});
+  case Kind::Select:
+    return ir::make(ir::Op::Select, wide, {toExpr(atom->condition), toExpr(atom->a, wide), toExpr(atom->b, wide)});
+  default: return atom->expr;
+  }
+}
+
+} // namespace
+
+ir::ExprRef toExpr(const Poly &poly, ir::Type type) {
+  if (ir::sizeOf(type) < 4) return ir::cast(type, toExpr(poly, ir::Type::I32));
+  ir::ExprRef sum;
+  for (const auto &[monomial, coefficient] : llvm::reverse(poly.terms())) {
+    bool subtract = sum && coefficient < 0;
+    std::int64_t factor = subtract ? -coefficient : coefficient;
+    ir::ExprRef term = factor == 1 && !monomial.empty() ? nullptr : ir::integer(type, factor);
+    for (AtomRef atom : monomial) {
+      ir::ExprRef value = ir::cast(type, atomExpr(atom));
+      term = term ? ir::make(ir::Op::Mul, type, {term, value}) : value;
+    }
+    sum = sum ? ir::make(subtract ? ir::Op::Sub : ir::Op::Add, type, {sum, term}) : term;
+  }
+  return sum ? sum : ir::zero(type);
+}
+
+ir::ExprRef toExpr(Cond condition) {
+  if (condition->kind == Condition::Kind::NotNegative)
+    return ir::make(ir::Op::GreaterEqual, ir::Type::Bool,
+                    {toExpr(condition->value, ir::Type::I64), ir::zero(ir::Type::I64)});
+  bool every = condition->kind == Condition::Kind::All;
+  ir::ExprRef result = ir::integer(ir::Type::Bool, every);
+  for (Cond part : condition->parts)
+    result = ir::make(every ? ir::Op::And : ir::Op::Or, ir::Type::Bool, {result, toExpr(part)});
+  return result;
+}
+
+// Fourier-Motzkin elimination, with each monomial as an unknown of its own.
+bool contradictory(std::vector<Poly> values) {
+  constexpr std::size_t maxRows = 200;
+  while (!values.empty() && values.size() <= maxRows) {
+    if (llvm::any_of(values, [](const Poly &value) { return value.constant() && value.constantTerm() < 0; }))
+      return true;
+    llvm::erase_if(values, [](const Poly &value) { return value.constant() || value.weight() > 0x1p30; });
+    if (values.empty()) break;
+    Monomial unknown = values[0].terms().rbegin()->first;
+    auto factor = [&](const Poly &value) {
+      auto term = value.terms().find(unknown);
+      return term == value.terms().end() ? 0 : term->second;
+    };
+    std::set<Poly> next;
+    for (const Poly &lower : values) {
+      if (factor(lower) == 0) next.insert(lower);
+      if (factor(lower) > 0)
+        for (const Poly &upper : values)
+          if (factor(upper) < 0) next.insert(lower * -factor(upper) + upper * factor(lower));
+    }
+    values.assign(next.begin(), next.end());
+  }
+  return false;
+}
+
+} // namespace mapsc::analysis

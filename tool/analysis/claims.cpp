@@ -1,0 +1,270 @@
+// Generated code never relies on a claim, so these checks are lenient where the point computed is open to
+// interpretation. What they report is certain.
+#include "analysis/claims.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/MathExtras.h>
+
+namespace mapsc::analysis {
+
+using Level = ir::Diagnostic::Level;
+
+namespace {
+
+using Offsets = std::array<std::int64_t, maxRank>;
+
+/// With constant extents, another field lies a constant distance away too. Past this many points, it is taken for one.
+constexpr std::int64_t farAway = 64;
+
+/// An access at a constant number of points from a base.
+struct Site {
+  const Access *access;
+  Address address;
+  Poly base;
+  /// The first and the last point, where a loop sweeps between them.
+  Offsets lo, hi;
+};
+
+std::string distanceText(std::int64_t distance, int axis, int rank) {
+  static constexpr std::array<std::array<const char *, 3>, maxRank> words = {
+      {{"column", "left of", "right of"}, {"row", "above", "below"}, {"plane", "before", "after"}}};
+  auto [unit, low, high] = rank == 1 ? std::array{"point", "before", "after"} : words[axis];
+  return llvm::formatv("{0} {1}{2} {3}", std::abs(distance), unit, std::abs(distance) == 1 ? "" : "s",
+                       distance < 0 ? low : high);
+}
+
+class Checker {
+public:
+  Checker(ir::Kernel &kernel, llvm::ArrayRef<Access> interior, const Mapping &mapping, Algebra &algebra)
+      : kernel_(kernel), mapping_(mapping), algebra_(algebra) {
+    for (const Access &access : interior) {
+      if (auto site = siteOf(access)) {
+        (access.stores ? stores_ : loads_).push_back(*site);
+      } else if (!access.stores) {
+        for (AtomRef root : rootsOf(access.address)) verdict_.reaches[root].varies = true;
+      }
+    }
+  }
+
+  Verdict run(llvm::ArrayRef<Access> everywhere) {
+    for (AtomRef array : algebra_.arrays()) {
+      const ir::Claims *claims = claimsOn(array, kernel_);
+      std::vector<std::pair<const Site *, Offsets>> distances;
+      for (const Site &load : loads_)
+        if (load.address.array == array) distances.emplace_back(&load, distanceOf(load));
+      for (const auto &[load, distance] : distances) widen(verdict_.reaches[array], *load, distance);
+      if (!claims || (!claims->window && !claims->injective)) continue;
+      if (!claims->injective && reportStore(everywhere, array, *claims)) continue;
+      if (!reportRace(array, *claims)) reportReach(array, *claims, distances);
+    }
+    return std::move(verdict_);
+  }
+
+private:
+  std::optional<Site> siteOf(const Access &access) const {
+    auto address = affineAddress(access.address, mapping_);
+    if (!address) return std::nullopt;
+    Steps steps = stepsOf(address->offset, address->strides,
+                          [](const Monomial &monomial) { return hasKind(monomial, Atom::Kind::Counter); });
+    Site site{&access, *address, steps.rest, {}, {}};
+    std::int64_t cell = address->strides[0].constant().value_or(0);
+    for (int axis = 0; axis < maxRank; ++axis)
+      for (int sign : {1, -1}) {
+        auto extremes = isAffine(steps.along[axis]) ? extremesOf(steps.along[axis] * sign) : std::nullopt;
+        if (!extremes || extremes->size() != 1 || !extremes->front().constant()) return std::nullopt;
+        std::int64_t step = extremes->front().constantTerm() * sign;
+        (sign > 0 ? site.lo : site.hi)[axis] = axis > 0 ? step : cell > 0 ? llvm::divideFloorSigned(step, cell) : 0;
+      }
+    return site;
+  }
+
+  static bool comparable(const Site &a, const Site &b) {
+    if (a.address.strides != b.address.strides || a.base != b.base) return false;
+    bool constantRows =
+        llvm::all_of(a.address.strides, [](const Poly &stride) { return stride.constant().has_value(); });
+    for (int axis = 0; axis < maxRank; ++axis)
+      if (constantRows && std::abs(a.lo[axis] - b.lo[axis]) > farAway) return false;
+    return true;
+  }
+
+  /// The signed distance of a load's farther end from the points in [lo, hi].
+  static Offsets beyond(const Site &load, const Offsets &lo, const Offsets &hi) {
+    Offsets distance{};
+    for (int axis = 0; axis < maxRank; ++axis) {
+      std::int64_t under = std::max<std::int64_t>(lo[axis] - load.lo[axis], 0);
+      std::int64_t over = std::max<std::int64_t>(load.hi[axis] - hi[axis], 0);
+      distance[axis] = over > under ? over : -under;
+    }
+    return distance;
+  }
+
+  /// The box around those of `sites` that can be measured against `load`.
+  static std::optional<std::pair<Offsets, Offsets>> hullFor(const Site &load, llvm::ArrayRef<Site> sites,
+                                                            bool sameArray) {
+    std::optional<std::pair<Offsets, Offsets>> hull;
+    for (const Site &site : sites) {
+      if (!comparable(load, site) || (sameArray && site.address.array != load.address.array)) continue;
+      if (!hull) hull = {site.lo, site.hi};
+      for (int axis = 0; axis < maxRank; ++axis) {
+        hull->first[axis] = std::min(hull->first[axis], site.lo[axis]);
+        hull->second[axis] = std::max(hull->second[axis], site.hi[axis]);
+      }
+    }
+    return hull;
+  }
+
+  /// From the cells that the point stores to. In an array laid out otherwise, from the middle of what it reads.
+  Offsets distanceOf(const Site &load) const {
+    if (auto stored = hullFor(load, stores_, false)) return beyond(load, stored->first, stored->second);
+    auto [lo, hi] = hullFor(load, loads_, true).value_or(std::pair(load.lo, load.hi));
+    for (int axis = 0; axis < maxRank; ++axis) {
+      std::int64_t half = (hi[axis] - lo[axis]) / 2;
+      lo[axis] += half;
+      hi[axis] -= half;
+    }
+    return beyond(load, lo, hi);
+  }
+
+  static void widen(Reach &reach, const Site &load, const Offsets &distance) {
+    for (int axis = 0; axis < maxRank; ++axis) {
+      std::int64_t &side = (distance[axis] < 0 ? reach.below : reach.above)[axis];
+      std::int64_t &other = (distance[axis] < 0 ? reach.above : reach.below)[axis];
+      side = std::max(side, std::abs(distance[axis]));
+      other = std::max(other, load.hi[axis] - load.lo[axis] - std::abs(distance[axis]));
+    }
+  }
+
+  void report(const ir::Location &access, std::string message, ir::Diagnostic note) {
+    verdict_.errors.push_back({Level::Error, access, std::move(message)});
+    note.level = Level::Note;
+    verdict_.errors.push_back(std::move(note));
+  }
+
+  static ir::Diagnostic appendTo(const ir::Claim &claim, std::string message, std::string text) {
+    return {.location = claim.location, .message = std::move(message), .fix = std::move(text), .appends = true};
+  }
+
+  bool reportStore(llvm::ArrayRef<Access> accesses, AtomRef array, const ir::Claims &claims) {
+    const auto *store = llvm::find_if(
+        accesses, [&](const Access &access) { return access.stores && rootsOf(access.address) == std::set{array}; });
+    if (store == accesses.end() || !claims.window) return false;
+    ir::Diagnostic note = appendTo(*claims.window, "the window is declared here; add 'injective'", ", maps::injective");
+    report(store->location, "'" + claims.name + "' is written, but a window is only read", note);
+    return true;
+  }
+
+  /// Two points, on every path, touch one element, and one of them stores to it.
+  bool reportRace(AtomRef array, const ir::Claims &claims) {
+    if (!claims.injective) return false;
+    ir::Diagnostic claim{.location = claims.injective->location, .message = "'injective' is declared here"};
+    for (const Site &store : stores_) {
+      if (store.address.array != array || !store.access->path.empty()) continue;
+      for (auto [stride, axis] : llvm::zip(store.address.strides, mapping_.axes))
+        if (stride == 0 && !axis.sequential) {
+          report(store.access->location, "several threads write each element of '" + claims.name + "', which is a race",
+                 claim);
+          return true;
+        }
+      for (const Site &other : llvm::concat<const Site>(stores_, loads_)) {
+        if (other.address.array != array || !other.access->path.empty() || !comparable(store, other)) continue;
+        auto cell = store.address.strides[0].constant();
+        auto bytes = stepsOf(other.address.offset - store.address.offset, store.address.strides).along[0].constant();
+        if (cell <= 0 || !bytes || *bytes % *cell != 0) continue;
+        for (int axis = 0; axis < mapping_.rank(); ++axis) {
+          std::int64_t distance = other.lo[axis] - store.lo[axis];
+          if (distance == 0 || mapping_.axes[axis].sequential) continue;
+          report(other.access->location,
+                 llvm::formatv("'{0}' is {1} {2} this thread's point, where another thread writes it, which is a race",
+                               claims.name, other.access->stores ? "written" : "read",
+                               distanceText(distance, axis, mapping_.rank())),
+                 {.location = store.access->location,
+                  .message = "each thread writes its own point here; write to a second array"});
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  void reportReach(AtomRef array, const ir::Claims &claims,
+                   llvm::ArrayRef<std::pair<const Site *, Offsets>> distances) {
+    int rank = mapping_.rank();
+    std::vector<std::int64_t> radii = {0};
+    if (claims.window) {
+      radii.clear();
+      for (const ir::Argument &argument : claims.window->arguments)
+        radii.push_back(evaluate(argument, algebra_, kernel_.pool).constant().value_or(INT64_MAX));
+    }
+    if (radii.empty()) return;
+    // Where the claim does not name each axis, which radius is whose is not certain.
+    if (std::cmp_not_equal(radii.size(), rank)) radii.assign(rank, *llvm::max_element(radii));
+    auto firstOutside = [&](const Offsets &distance) {
+      int axis = 0;
+      while (axis < rank && std::abs(distance[axis]) <= radii[axis]) ++axis;
+      return axis;
+    };
+    // A thread that stores off its centre may mean the window around its ids.
+    if (llvm::all_of(distances, [&](const auto &entry) { return firstOutside(beyond(*entry.first, {}, {})) == rank; }))
+      return;
+
+    const Reach &reach = verdict_.reaches[array];
+    std::vector<std::string> needed;
+    for (int axis = 0; axis < rank; ++axis)
+      needed.push_back(std::to_string(std::max(reach.below[axis], reach.above[axis])));
+    if (llvm::all_equal(needed)) needed.resize(1);
+    for (const auto &[load, distance] : distances) {
+      int axis = firstOutside(distance);
+      if (axis == rank) continue;
+      std::string what =
+          "'" + claims.name + "' is read " + distanceText(distance[axis], axis, rank) + " this thread's point, ";
+      if (claims.window) {
+        ir::Location arguments{
+            claims.window->arguments.front().location.begin, claims.window->arguments.back().location.end, {}};
+        report(load->access->location, what + "outside its window of " + std::to_string(radii[axis]),
+               {.location = arguments,
+                .message = "the window is declared here; widen it",
+                .fix = llvm::join(needed, ", ")});
+      } else if (claims.injective) {
+        ir::Diagnostic note = appendTo(*claims.injective, "'injective' is declared here; add a window",
+                                       ", maps::window(" + llvm::join(needed, ", ") + ")");
+        report(load->access->location, what + "but 'injective' allows only that point", note);
+      }
+      return;
+    }
+  }
+
+  ir::Kernel &kernel_;
+  const Mapping &mapping_;
+  Algebra &algebra_;
+  std::vector<Site> loads_, stores_;
+  Verdict verdict_;
+};
+
+/// The argument that holds an array's pointer, and where in it.
+std::pair<int, std::int64_t> placeOf(AtomRef array) {
+  return {array->variable->argument,
+          array->op == ir::Op::Load ? array->a.constantTerm() : array->variable->argumentOffset};
+}
+
+} // namespace
+
+const ir::Claims *claimsOn(AtomRef array, const ir::Kernel &kernel) {
+  auto found = llvm::find_if(kernel.claims, [&](const ir::Claims &claims) {
+    return std::pair(claims.argument, claims.argumentOffset) == placeOf(array);
+  });
+  return found == kernel.claims.end() ? nullptr : &*found;
+}
+
+std::string nameOf(AtomRef array) {
+  auto field = array->variable->fields.find(array->a.constantTerm());
+  return array->variable->name + (field == array->variable->fields.end() ? "" : field->second.suffix);
+}
+
+Verdict checkClaims(ir::Kernel &kernel, llvm::ArrayRef<Access> everywhere, llvm::ArrayRef<Access> interior,
+                    const Mapping &mapping, Algebra &algebra) {
+  return Checker(kernel, interior, mapping, algebra).run(everywhere);
+}
+
+} // namespace mapsc::analysis

@@ -1,0 +1,30 @@
+// Checks a kernel's attributes against what its body does.
+#pragma once
+
+#include "analysis/address.h"
+#include "analysis/evaluate.h"
+
+namespace mapsc::analysis {
+
+/// The claims on an array; null where it has none.
+const ir::Claims *claimsOn(AtomRef array, const ir::Kernel &kernel);
+/// The user's name for an array.
+std::string nameOf(AtomRef array);
+
+/// How far an array is read from the point computed, in points, on the low and the high side of each axis.
+struct Reach {
+  std::array<std::int64_t, maxRank> below{}, above{};
+  /// Some read's distance depends on an argument or on data.
+  bool varies = false;
+};
+
+struct Verdict {
+  std::vector<ir::Diagnostic> errors;
+  std::map<AtomRef, Reach> reaches;
+};
+
+/// `everywhere` are the accesses of any point, and `interior` those of a point far from the edges.
+Verdict checkClaims(ir::Kernel &kernel, llvm::ArrayRef<Access> everywhere, llvm::ArrayRef<Access> interior,
+                    const Mapping &mapping, Algebra &algebra);
+
+} // namespace mapsc::analysis

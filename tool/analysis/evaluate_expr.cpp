@@ -1,0 +1,282 @@
+#include "analysis/evaluator.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
+
+namespace mapsc::analysis {
+
+using ir::ExprRef;
+using ir::Op;
+using ir::Type;
+
+namespace {
+
+constexpr std::size_t maxTerms = 64, maxDegree = 6;
+/// Keeps sums and products of coefficients far from overflow.
+constexpr double maxWeight = 0x1p52;
+
+bool isCoordinatePlusConstant(const Poly &poly) {
+  AtomRef atom = poly.variablePart().atom();
+  return atom && atom->kind == Atom::Kind::Coordinate;
+}
+
+} // namespace
+
+Cond Evaluator::decide(Cond condition) { return interior_ ? interior_->decide(condition, result_.assumed) : condition; }
+Poly Evaluator::resolve(const Poly &poly) { return interior_ ? interior_->resolve(poly, result_.assumed) : poly; }
+
+Poly Evaluator::exact(const Value &value) {
+  Type type = value.code->type;
+  return ir::isSigned(type) || type == Type::Bool || type == Type::Pointer ? value.poly
+                                                                           : algebra_.wrap(value.poly, type);
+}
+
+Poly Evaluator::tame(const Poly &poly, Type type) {
+  if (poly.terms().size() > maxTerms || poly.weight() > maxWeight ||
+      (poly != 0 && poly.terms().rbegin()->first.size() > maxDegree))
+    return anything(type);
+  if (hasKind(poly, Atom::Kind::Opaque) && !poly.atom()) return anything(type);
+  if (type != Type::U32) return poly;
+  // Adding 0xffffffff is subtracting 1.
+  Poly small;
+  for (const auto &[monomial, coefficient] : poly.terms()) small += Poly(monomial, ir::wrapTo(Type::I32, coefficient));
+  return small;
+}
+
+Poly Evaluator::convert(const Value &operand, Type type) {
+  Type from = operand.code->type;
+  if (!ir::isInteger(from)) return anything(type);
+  if (type == Type::Bool) return truthValue(algebra_.truth(exact(operand)));
+  Poly poly = ir::sizeOf(type) > ir::sizeOf(from) ? exact(operand) : operand.poly;
+  return ir::isSigned(type) && ir::sizeOf(type) <= ir::sizeOf(from) ? algebra_.wrap(poly, type) : poly;
+}
+
+Cond Evaluator::compare(Op op, const Value &left, const Value &right) {
+  // The host may give a kernel other pointers than the user's, so only pointers into one array compare.
+  Type type = left.code->type;
+  Poly difference = ir::isInteger(type) || type == Type::Pointer ? exact(left) - exact(right) : algebra_.opaque();
+  if (llvm::any_of(difference.atoms(), [](AtomRef atom) { return atom->type == Type::Pointer; }) ||
+      hasKind(difference, Atom::Kind::Opaque))
+    return unknown();
+  switch (op) {
+  case Op::Less: return algebra_.notNegative(-difference - 1);
+  case Op::LessEqual: return algebra_.notNegative(-difference);
+  case Op::Greater: return algebra_.notNegative(difference - 1);
+  case Op::GreaterEqual: return algebra_.notNegative(difference);
+  case Op::Equal: return algebra_.equal(difference, 0);
+  default: return algebra_.truth(difference);
+  }
+}
+
+Poly Evaluator::bitwise(const ir::Expr &expr, const Value &left, const Value &right) {
+  Type type = expr.type;
+  Poly a = exact(left), b = exact(right);
+  auto floorDivide = [&](const Poly &value, const Poly &divisor) {
+    return algebra_.select(algebra_.notNegative(value), algebra_.quotient(value, divisor), anything(type), true);
+  };
+  if (auto shift = b.constant(); shift >= 0 && shift < std::min(8 * ir::sizeOf(type), 48)) {
+    if (expr.op == Op::Shr) return floorDivide(a, std::int64_t{1} << *shift);
+    if (expr.op == Op::Shl && left.poly.weight() < 0x1p14)
+      return ir::isSigned(type) ? algebra_.wrap(a * (std::int64_t{1} << *shift), type)
+                                : left.poly * (std::int64_t{1} << *shift);
+  }
+  auto isTruth = [&](const Poly &value) { return algebra_.range(value).lo >= 0 && algebra_.range(value).hi <= 1; };
+  if ((expr.op == Op::BitAnd || expr.op == Op::BitOr) && isTruth(a) && isTruth(b)) {
+    std::array parts = {algebra_.truth(a), algebra_.truth(b)};
+    return truthValue(expr.op == Op::BitAnd ? algebra_.all(parts) : algebra_.any(parts));
+  }
+  if (isUniform(a) && isUniform(b)) return algebra_.apply(expr.op, type, a, b);
+  if (expr.op == Op::BitAnd) {
+    // A mask of low bits takes a remainder. Whether a run-time mask is one is a test for the launcher.
+    bool maskFirst = isUniform(a);
+    const Poly &mask = maskFirst ? a : b, &masked = (maskFirst ? right : left).poly;
+    auto bits = mask.constant();
+    if (bits ? *bits >= 0 && *bits < INT32_MAX && llvm::isMask_64(*bits) : isUniform(mask)) {
+      Cond isLow = bits ? algebra_.always()
+                        : algebra_.all({algebra_.notNegative(mask),
+                                        algebra_.equal(algebra_.apply(Op::BitAnd, Type::I64, mask, mask + 1), 0)});
+      Poly remainder = masked - (mask + 1) * algebra_.quotient(masked, mask + 1);
+      return algebra_.select(algebra_.all({isLow, algebra_.notNegative(masked)}), remainder, anything(type), true);
+    }
+  }
+  return anything(type);
+}
+
+Poly Evaluator::arithmetic(const ir::Expr &expr, const Value &left, const Value &right) {
+  if (hasKind(left.poly, Atom::Kind::Opaque) || hasKind(right.poly, Atom::Kind::Opaque)) return anything(expr.type);
+  switch (expr.op) {
+  case Op::Add: return left.poly + right.poly;
+  case Op::Sub: return left.poly - right.poly;
+  case Op::Mul:
+    return left.poly.weight() * right.poly.weight() > maxWeight ? anything(expr.type) : left.poly * right.poly;
+  case Op::Div:
+  case Op::Rem: {
+    Poly a = exact(left), b = exact(right), quotient = algebra_.truncated(a, b);
+    return expr.op == Op::Div ? quotient : a - b * quotient;
+  }
+  case Op::Min:
+  case Op::Max: {
+    Poly a = exact(left), b = exact(right);
+    return algebra_.select(algebra_.notNegative(expr.op == Op::Min ? b - a : a - b), a, b);
+  }
+  default: return bitwise(expr, left, right);
+  }
+}
+
+std::optional<Evaluator::Slot> Evaluator::slotAt(const Poly &address, Type type) const {
+  AtomRef object = address.variablePart().atom();
+  if (!object || object->kind != Atom::Kind::Object || object->variable->storage != ir::Storage::Local)
+    return std::nullopt;
+  return Slot{object->variable, address.constantTerm(), type};
+}
+
+int Evaluator::record(bool stores, Type type, const Value &address, const ir::Location &location) {
+  auto isPrivate = [&](AtomRef root) {
+    return root && root->kind == Atom::Kind::Object &&
+           (root->variable->storage == ir::Storage::Local ||
+            (!stores && root->variable->storage != ir::Storage::Device));
+  };
+  if (llvm::all_of(rootsOf(address.poly), isPrivate)) return 0;
+  Access access{.stores = stores,
+                .type = type,
+                .address = resolve(address.poly),
+                .path = state_.path,
+                .inLoop = rolledDepth_ > 0,
+                .alignment = ir::sizeOf(type),
+                .location = location};
+  std::int64_t past = 0;
+  for (const ir::Expr *part = address.code.get(); part->op == Op::Offset || part->op == Op::Aligned;
+       part = part->operands[0].get()) {
+    if (part->op == Op::Aligned && part->value > access.alignment) {
+      access.alignment = part->value;
+      access.misalignment = past;
+    } else if (part->op == Op::Offset) {
+      auto index = ir::constantOf(part->operands[1]);
+      if (!index) break;
+      past += *index * part->value;
+    }
+  }
+  result_.accesses.push_back(std::move(access));
+  return static_cast<int>(result_.accesses.size());
+}
+
+Evaluator::Value Evaluator::load(const ExprRef &expr, const Value &address) {
+  ir::Expr code = *expr;
+  code.operands = {address.code};
+  code.value = record(false, expr->type, address, expr->location);
+  Value result{std::make_shared<const ir::Expr>(std::move(code)), 0};
+  if (!ir::isInteger(expr->type) && expr->type != Type::Pointer) return result;
+  result.poly = anything(expr->type);
+  if (auto slot = slotAt(address.poly, expr->type)) {
+    result.poly = state_.values.try_emplace(*slot, result.poly).first->second;
+  } else if (AtomRef object = address.poly.variablePart().atom(); object && object->kind == Atom::Kind::Object) {
+    ir::VariableRef variable = object->variable;
+    std::int64_t at = address.poly.constantTerm();
+    bool known = variable->storage == ir::Storage::ParameterMemory ||
+                 (variable->storage == ir::Storage::Constant && ir::isInteger(expr->type));
+    if (known && at >= 0 && at + ir::sizeOf(expr->type) <= variable->size)
+      result.poly = algebra_.uniform(ir::load(expr->type, ir::offset(ir::addressOf(variable), at), {}));
+  }
+  return result;
+}
+
+/// Select, And and Or, whose later operands are evaluated only on the path that needs them.
+Evaluator::Value Evaluator::choose(const ExprRef &expr) {
+  const auto &operands = expr->operands;
+  ExprRef yes = expr->op == Op::Or ? ir::integer(Type::Bool, 1) : operands[1];
+  ExprRef no = expr->op == Op::And ? ir::zero(Type::Bool) : operands.back();
+  Value test = value(operands[0]);
+  if (auto decided = ir::constantOf(test.code)) return value(*decided ? yes : no);
+  Cond holds = algebra_.truth(test.poly), fails = algebra_.negate(holds);
+  state_.path.push_back(holds);
+  Value first = value(yes);
+  state_.path.back() = fails;
+  Value second = value(no);
+  state_.path.pop_back();
+  if (expr->op == Op::Select)
+    return {ir::rebuild(expr, {test.code, first.code, second.code}), algebra_.select(holds, first.poly, second.poly)};
+  const Value &other = expr->op == Op::And ? first : second;
+  std::array parts = {holds, algebra_.truth(other.poly)};
+  return {ir::rebuild(expr, {test.code, other.code}),
+          algebra_.select(expr->op == Op::And ? algebra_.all(parts) : algebra_.any(parts), 1, 0)};
+}
+
+Evaluator::Value Evaluator::compute(const ExprRef &expr) {
+  Type type = expr->type;
+  bool tracked = ir::isInteger(type) || type == Type::Pointer;
+  switch (expr->op) {
+  case Op::Constant: return {expr, ir::isInteger(type) ? tame(expr->value, type) : tracked ? anything(type) : 0};
+  case Op::Variable: {
+    if (!tracked) return {expr, 0};
+    if (auto fixed = options_.fixed.find(expr->variable); fixed != options_.fixed.end()) return {expr, fixed->second};
+    if (expr->variable->storage == ir::Storage::Parameter) return {expr, algebra_.uniform(expr)};
+    auto [known, added] = state_.values.try_emplace({expr->variable, 0, type});
+    if (added) known->second = anything(type);
+    return {expr, known->second};
+  }
+  case Op::Address: return {expr, algebra_.object(expr->variable)};
+  case Op::ThreadIdx:
+  case Op::BlockIdx:
+  case Op::BlockDim:
+  case Op::GridDim:
+  case Op::Iteration: {
+    if (!phase_) return {expr, anything(type)};
+    const Poly &id = phase_->ids.at({expr->op, static_cast<int>(expr->value)});
+    return {toExpr(id, type), id, !isAffine(id)};
+  }
+  case Op::Select:
+  case Op::And:
+  case Op::Or: return choose(expr);
+  default: break;
+  }
+
+  llvm::SmallVector<Value, 2> parts;
+  llvm::SmallVector<ExprRef, 2> code;
+  for (const ExprRef &operand : expr->operands) code.push_back(parts.emplace_back(value(operand)).code);
+  if (expr->op == Op::Load) return load(expr, parts[0]);
+  Value result{ir::rebuild(expr, code), 0, llvm::any_of(parts, [](const Value &part) { return part.divides; })};
+  if (!tracked) return result;
+  if (result.code->op == Op::Constant) return compute(result.code);
+  switch (expr->op) {
+  case Op::Aligned: result.poly = parts[0].poly; break;
+  case Op::Offset: {
+    // A 64-bit index needs no test for wrapping, since addresses wrap with it.
+    Poly index = ir::sizeOf(code[1]->type) == 8 ? parts[1].poly : exact(parts[1]);
+    if (index.weight() * static_cast<double>(expr->value) > maxWeight) index = algebra_.opaque();
+    result.poly = parts[0].poly + index * expr->value;
+    // An index that is the same for every point should look it, so that points can share the load.
+    if (interior_ && !index.constant() && isAffine(index) && coordinatePart(index) == 0 && isComputable(index))
+      result.code = ir::offset(code[0], toExpr(index, code[1]->type), expr->value);
+    break;
+  }
+  case Op::Cast: result.poly = type == Type::Pointer ? anything(type) : convert(parts[0], type); break;
+  case Op::Not: result.poly = algebra_.select(algebra_.truth(parts[0].poly), 0, 1); break;
+  case Op::Negate: result.poly = tame(-parts[0].poly, type); break;
+  case Op::Complement: result.poly = tame(-parts[0].poly - 1, type); break;
+  case Op::Abs:
+    result.poly = algebra_.select(algebra_.notNegative(parts[0].poly), parts[0].poly, -parts[0].poly);
+    break;
+  case Op::Call: result.poly = anything(type); break;
+  default:
+    result.poly = expr->op >= Op::Less && expr->op <= Op::NotEqual ? truthValue(compare(expr->op, parts[0], parts[1]))
+                                                                   : tame(arithmetic(*expr, parts[0], parts[1]), type);
+  }
+  return result;
+}
+
+Evaluator::Value Evaluator::value(const ExprRef &expr) {
+  Value result = compute(expr);
+  Type type = expr->type;
+  if (!ir::isInteger(type)) return result;
+  // Clamps are settled as they are met, so that what depends on them, such as a loop's bounds, can fold.
+  if (interior_ && (hasKind(result.poly, Atom::Kind::Select) || hasKind(result.poly, Atom::Kind::Quotient)) &&
+      llvm::is_contained({Op::Min, Op::Max, Op::Abs}, expr->op))
+    result.poly = resolve(result.poly);
+  if (auto constant = result.poly.constant()) return {ir::integer(type, *constant), result.poly};
+  bool simpler = (result.divides && isAffine(result.poly) && isComputable(result.poly)) ||
+                 (isCoordinatePlusConstant(result.poly) && expr->operands.size() > 1 &&
+                  llvm::none_of(expr->operands, ir::constantOf));
+  return simpler && type != Type::Bool ? Value{toExpr(result.poly, type), result.poly} : result;
+}
+
+} // namespace mapsc::analysis

@@ -1,0 +1,85 @@
+// The state of one symbolic execution, shared by evaluate.cpp and evaluate_expr.cpp.
+#pragma once
+
+#include "analysis/evaluate.h"
+
+namespace mapsc::analysis {
+
+class Evaluator {
+public:
+  Evaluator(Algebra &algebra, ir::Pool &pool, const EvaluateOptions &options);
+
+  Evaluation run(const ir::Block &body, const Mapping &mapping);
+  Poly run(const ir::Argument &argument);
+
+private:
+  /// The code for an expression and, for an integer or a pointer, its value. An unsigned type's polynomial is only
+  /// congruent to the value; `exact` removes the difference where it would show.
+  struct Value {
+    ir::ExprRef code;
+    Poly poly;
+    /// The code works a built-in id out of the coordinates, which costs a division.
+    bool divides = false;
+  };
+  /// A register, or an element of a local object.
+  struct Slot {
+    ir::VariableRef variable;
+    std::int64_t offset = 0;
+    ir::Type type;
+    auto operator<=>(const Slot &other) const {
+      return std::tie(variable->number, offset, type) <=> std::tie(other.variable->number, other.offset, other.type);
+    }
+  };
+  struct State {
+    std::map<Slot, Poly> values;
+    std::vector<Cond> path;
+    bool reachable = true;
+  };
+
+  // evaluate.cpp: statements
+  void execute(const ir::Block &block, ir::Block &out);
+  void store(const ir::Stmt &stmt, ir::Block &out);
+  void branch(const ir::Stmt &stmt, ir::Block &out);
+  bool unroll(const ir::Stmt &loop, ir::Block &out);
+  void roll(const ir::Stmt &loop, ir::Block &out);
+  std::map<Slot, Poly> findInductions(const ir::Stmt &loop);
+  void forget(const ir::Stmt &loop, State &state);
+  void land(int label);
+  void merge(State other);
+  ir::Block scoped(int label, llvm::function_ref<void(ir::Block &)> fill);
+  Cond unknown() { return algebra_.notNegative(algebra_.opaque()); }
+
+  // evaluate_expr.cpp: expressions
+  Value value(const ir::ExprRef &expr);
+  Value compute(const ir::ExprRef &expr);
+  Value choose(const ir::ExprRef &expr);
+  Value load(const ir::ExprRef &expr, const Value &address);
+  Poly convert(const Value &operand, ir::Type type);
+  Poly arithmetic(const ir::Expr &expr, const Value &left, const Value &right);
+  Poly bitwise(const ir::Expr &expr, const Value &left, const Value &right);
+  Cond compare(ir::Op op, const Value &left, const Value &right);
+  Poly exact(const Value &value);
+  Poly tame(const Poly &poly, ir::Type type);
+  Poly anything(ir::Type type) { return algebra_.opaque(rangeOf(type)); }
+  Poly truthValue(Cond condition) { return algebra_.select(decide(condition), 1, 0); }
+  Cond decide(Cond condition);
+  Poly resolve(const Poly &poly);
+  int record(bool stores, ir::Type type, const Value &address, const ir::Location &location);
+  std::optional<Slot> slotAt(const Poly &address, ir::Type type) const;
+
+  Algebra &algebra_;
+  ir::Pool &pool_;
+  const EvaluateOptions &options_;
+  std::optional<Interior> interior_;
+  const Phase *phase_ = nullptr;
+  Evaluation result_;
+  State state_;
+  /// The states that have left for each label, in order.
+  std::map<int, std::vector<State>> exits_;
+  /// The label that stands for each of the body's in the code being made; unrolling needs new ones.
+  std::map<int, int> labels_;
+  int rolledDepth_ = 0;
+  std::int64_t statements_ = 0;
+};
+
+} // namespace mapsc::analysis

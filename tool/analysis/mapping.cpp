@@ -1,0 +1,299 @@
+// Starts with an axis for each built-in id and lifted loop, then joins and splits axes until the addresses are affine.
+#include "analysis/mapping.h"
+
+#include "analysis/evaluate.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace mapsc::analysis {
+
+using ir::Op;
+
+namespace {
+
+/// An axis divided by no more than this becomes phases of one point, and by more becomes two axes.
+constexpr std::int64_t maxPhaseDivisor = 4;
+constexpr std::size_t maxPhases = 8;
+
+class Finder {
+public:
+  Finder(const ir::Block &body, Algebra &algebra, ir::Pool &pool) : body_(body), algebra_(algebra), pool_(pool) {}
+
+  Mapping run(int loops, llvm::ArrayRef<Poly> rowLengths) {
+    Phase &phase = mapping_.phases.emplace_back();
+    std::array<AtomRef, 3> threads{}, blocks{};
+    for (int dimension = 0; dimension < 3; ++dimension) {
+      auto addIds = [&](Op id, Op size) {
+        Poly extent = phase.ids[{size, dimension}] = algebra_.uniform(ir::leaf(size, ir::Type::U32, dimension));
+        AtomRef coordinate = addAxis(extent, false);
+        algebra_.addFact(Poly(coordinate), {0, algebra_.range(extent).hi - 1});
+        phase.ids[{id, dimension}] = Poly(coordinate);
+        return coordinate;
+      };
+      threads[dimension] = addIds(Op::ThreadIdx, Op::BlockDim);
+      blocks[dimension] = addIds(Op::BlockIdx, Op::GridDim);
+    }
+    for (int loop = 0; loop < loops; ++loop) phase.ids[{Op::Iteration, loop}] = Poly(addAxis(std::nullopt, true));
+
+    survey();
+    for (int dimension = 0; dimension < 3; ++dimension) joinIds(threads[dimension], blocks[dimension]);
+    dropUnusedAxes();
+    while (joinOthers()) {
+    }
+    for (survey(); splitByDivision(); survey()) {
+    }
+    if (mapping_.rank() == 1 && mapping_.phases.size() == 1 && rowLengths.size() > 1) {
+      AtomRef rest = mapping_.axes[0].coordinate;
+      for (const Poly &length : rowLengths.drop_back().take_front(maxRank - 1)) rest = split(rest, length);
+      survey();
+    }
+    sortAxes();
+    return std::move(mapping_);
+  }
+
+private:
+  Atom *addAxis(std::optional<Poly> extent, bool sequential) {
+    return mapping_.axes.emplace_back(Axis{&algebra_.coordinate(), std::move(extent), sequential}).coordinate;
+  }
+
+  Axis axisOf(AtomRef coordinate) const {
+    return *llvm::find_if(mapping_.axes, [&](const Axis &axis) { return axis.coordinate == coordinate; });
+  }
+
+  void requireEqual(const Poly &a, const Poly &b) {
+    mapping_.preconditions.insert(mapping_.preconditions.end(), {a - b, b - a});
+  }
+
+  Poly sensible(const Poly &value, std::vector<Poly> &conditions) {
+    return algebra_.assumeLikely(value, [](AtomRef) { return true; }, conditions);
+  }
+
+  /// Gathers the polynomials under the body's addresses and guards, those of stores first.
+  void survey() {
+    Evaluation evaluation = evaluate(body_, mapping_, algebra_, pool_);
+    std::vector<Poly> ignored;
+    std::set<Poly> seen;
+    forms_.clear();
+    PolyWalker collect([&](const Poly &poly) {
+      if (!isUniform(poly) && seen.insert(poly.variablePart()).second) forms_.push_back(poly);
+    });
+    for (bool stores : {true, false})
+      for (const Access &access : evaluation.accesses)
+        if (access.stores == stores) collect(sensible(access.address, ignored));
+    addressForms_ = forms_.size();
+    std::set<Cond> guards;
+    for (const Access &access : evaluation.accesses)
+      for (Cond part : access.path)
+        if (guards.insert(part).second) collect(sensible(algebra_.select(part, 1, 0), ignored));
+  }
+
+  /// Puts `value` in place of a coordinate or a launch dimension, in what is known and in `phases`.
+  void replace(AtomRef atom, const Poly &value, llvm::MutableArrayRef<Phase> phases) {
+    Algebra::Rewriter rewrite(algebra_,
+                              [&](AtomRef part) { return part == atom ? std::optional(value) : std::nullopt; });
+    for (const auto &[remainder, divisor] : std::vector(algebra_.remainders()))
+      if (Poly image = rewrite(remainder); image != remainder) algebra_.addRemainder(image, divisor);
+    for (const auto &[key, fact] : std::map(algebra_.facts()))
+      if (Poly image = rewrite(key); image != key) algebra_.addFact(image, fact.range, fact.provisional);
+    if (atom->kind == Atom::Kind::Coordinate) algebra_.addFact(value, atom->range, true);
+    for (Phase &phase : phases) {
+      for (auto &id : phase.ids) id.second = rewrite(id.second);
+      for (Poly &guard : phase.guards) guard = rewrite(guard);
+    }
+    for (Poly &form : forms_) form = rewrite(form);
+    for (Axis &axis : mapping_.axes)
+      if (axis.extent) axis.extent = rewrite(*axis.extent);
+  }
+  void replace(AtomRef atom, const Poly &value) {
+    replace(atom, value, mapping_.phases);
+    removeAxis(atom);
+  }
+  void removeAxis(AtomRef atom) {
+    llvm::erase_if(mapping_.axes, [&](const Axis &axis) { return axis.coordinate == atom; });
+  }
+
+  /// Makes one axis of two, where the body only ever uses high * (the extent of low) + low.
+  void join(AtomRef low, AtomRef high) {
+    Axis inner = axisOf(low), outer = axisOf(high);
+    Poly extent = inner.extent.value_or(1);
+    Poly whole(addAxis(outer.extent ? std::optional(extent * *outer.extent) : std::nullopt,
+                       inner.sequential || outer.sequential));
+    Poly turns = algebra_.quotient(whole, extent);
+    algebra_.addFact(turns * extent, {0, maxCoordinate}, true);
+    if (!extent.constant()) algebra_.addFact(extent, {1, maxCoordinate}, true);
+    replace(high, turns);
+    replace(low, whole - turns * extent);
+  }
+
+  void joinIds(AtomRef thread, AtomRef block) {
+    for (const Poly &form : forms_) {
+      auto ratio = divideExactly(form.coefficientOf(block), form.coefficientOf(thread));
+      if (!ratio || *ratio == 0) continue;
+      Poly size = axisOf(thread).extent.value_or(1);
+      // As in blockIdx.x * TILE + threadIdx.x.
+      if (auto tile = ratio->constant(); tile > 1 && tile <= 1024) {
+        requireEqual(size, *ratio);
+        replace(size.atom(), *ratio);
+      } else if (*ratio != size) {
+        continue;
+      }
+      return join(thread, block);
+    }
+  }
+
+  void dropUnusedAxes() {
+    for (const Axis &axis : std::vector(mapping_.axes)) {
+      auto addresses = llvm::ArrayRef(forms_).take_front(addressForms_);
+      if (!axis.extent || llvm::any_of(addresses, [&](const Poly &form) { return form.mentions(axis.coordinate); }))
+        continue;
+      mapping_.preconditions.push_back(1 - *axis.extent);
+      replace(axis.coordinate, 0);
+    }
+  }
+
+  /// Grid-stride loops, and ids that run on through several dimensions of the launch.
+  bool joinOthers() {
+    for (const Axis &low : mapping_.axes)
+      for (const Axis &high : mapping_.axes) {
+        if (&low == &high || !low.extent) continue;
+        auto agrees = [&](const Poly &form) {
+          return form.coefficientOf(high.coordinate) == form.coefficientOf(low.coordinate) * *low.extent;
+        };
+        // A guard on the first iteration alone, as in `if (i >= n) return;` before the loop, is no objection.
+        auto checked = llvm::ArrayRef(forms_).take_front(high.sequential ? addressForms_ : forms_.size());
+        if (!llvm::all_of(checked, agrees) ||
+            llvm::none_of(checked, [&](const Poly &form) { return form.mentions(low.coordinate); }))
+          continue;
+        join(low.coordinate, high.coordinate);
+        return true;
+      }
+    return false;
+  }
+
+  /// Makes two axes of one, and returns the slower.
+  AtomRef split(AtomRef flat, const Poly &length) {
+    Axis whole = axisOf(flat);
+    mapping_.preconditions.push_back(length - 1);
+    Poly low(addAxis(length, whole.sequential));
+    Atom *high =
+        addAxis(whole.extent ? std::optional(algebra_.quotient(*whole.extent + length - 1, length)) : std::nullopt,
+                whole.sequential);
+    algebra_.addRemainder(low, length);
+    // An earlier split of the same id leaves a longer remainder, as for id % (w * h).
+    for (const auto &[remainder, divisor] : std::vector(algebra_.remainders()))
+      if (slowerThan_[flat] == remainder.atom() && remainder.atom())
+        algebra_.addRemainder(low * divisor + remainder, length * divisor);
+    slowerThan_[high] = low.atom();
+    if (whole.extent) mapping_.phases[0].guards.push_back(*whole.extent - 1 - Poly(flat));
+    replace(flat, Poly(high) * length + low);
+    return high;
+  }
+
+  /// Makes a point of each `count` neighbours on an axis.
+  void unfold(AtomRef fine, std::int64_t count) {
+    Axis whole = axisOf(fine);
+    Poly coarse(
+        addAxis(whole.extent ? std::optional(algebra_.quotient(*whole.extent + count - 1, count)) : std::nullopt,
+                whole.sequential));
+    std::vector<Phase> phases;
+    for (std::int64_t parity = 0; parity < count; ++parity) {
+      std::vector<Phase> copies = mapping_.phases;
+      if (whole.extent)
+        for (Phase &copy : copies) copy.guards.push_back(*whole.extent - 1 - Poly(fine));
+      replace(fine, coarse * count + parity, copies);
+      llvm::append_range(phases, copies);
+    }
+    mapping_.phases = std::move(phases);
+    removeAxis(fine);
+  }
+
+  /// Whether some guard ends the axis at `length`: then dividing by it wraps the axis, and does not fold it into rows.
+  bool endsAt(AtomRef coordinate, const Poly &length) const {
+    return llvm::any_of(forms_, [&](const Poly &form) {
+      return (form - (Poly(coordinate) - length)).constant().value_or(1 << 20) / 16 == 0 ||
+             (form + (Poly(coordinate) - length)).constant().value_or(1 << 20) / 16 == 0;
+    });
+  }
+
+  /// The axis and the length of row that a quotient would be a coordinate of, were that axis split.
+  std::optional<std::pair<AtomRef, Poly>> digitOf(AtomRef quotient) const {
+    if (!isUniform(quotient->b) || !isAffine(quotient->a) || quotient->a != coordinatePart(quotient->a))
+      return std::nullopt;
+    for (const Axis &axis : mapping_.axes) {
+      Poly stride = quotient->a.coefficientOf(axis.coordinate), rest = quotient->a - stride * Poly(axis.coordinate);
+      bool isLowPart = (rest == 0 && stride == 1) || llvm::is_contained(algebra_.remainders(), std::pair(rest, stride));
+      auto length = divideExactly(quotient->b, stride);
+      if (isLowPart && length && *length != axis.extent && !endsAt(axis.coordinate, *length))
+        return std::pair(axis.coordinate, *length);
+    }
+    return std::nullopt;
+  }
+
+  bool splitByDivision() {
+    std::optional<std::pair<AtomRef, Poly>> shortest;
+    for (auto [index, form] : llvm::enumerate(forms_))
+      for (AtomRef atom : form.atoms()) {
+        if (atom->kind != Atom::Kind::Quotient || atom->uniform) continue;
+        AtomRef coordinate = atom->a.variablePart().atom();
+        if (auto count = atom->b.constant(); count > 1 && count <= maxPhaseDivisor) {
+          if (index >= addressForms_ || !coordinate || coordinate->kind != Atom::Kind::Coordinate ||
+              mapping_.phases.size() * *count > maxPhases)
+            continue;
+          unfold(coordinate, *count);
+          return true;
+        }
+        // Only a flat id is split; in a grid that has its axes, x / 16 looks up a coarser table.
+        auto digit = digitOf(atom);
+        bool flat = digit && (!isLaunchSize(digit->second) || mapping_.rank() == 1) &&
+                    (mapping_.rank() == 1 || !digit->second.constant() || slowerThan_.contains(digit->first));
+        if (flat && (!shortest || digit->second < shortest->second)) shortest = digit;
+      }
+    if (!shortest || mapping_.rank() >= maxRank || mapping_.phases.size() > 1) return false;
+    split(shortest->first, shortest->second);
+    return true;
+  }
+
+  static bool isLaunchSize(const Poly &value) {
+    return llvm::any_of(value.atoms(),
+                        [](AtomRef atom) { return atom->op == Op::BlockDim || atom->op == Op::GridDim; });
+  }
+
+  void sortAxes() {
+    auto strideOf = [&](const Axis &axis) {
+      for (const Poly &form : forms_)
+        if (Poly stride = form.coefficientOf(axis.coordinate); stride != 0)
+          return stride.terms().rbegin()->second < 0 ? -stride : stride;
+      return Poly();
+    };
+    auto faster = [&](const Axis &a, const Axis &b) {
+      Poly first = strideOf(a), second = strideOf(b);
+      auto degree = [](const Poly &stride) { return stride == 0 ? 0 : stride.terms().rbegin()->first.size(); };
+      if (degree(first) != degree(second)) return degree(first) < degree(second);
+      return first != 0 && divideExactly(second, first).value_or(0).constant() > 1;
+    };
+    // Strides that are plain arguments, such as a pitch and a slice, have no order; those keep the launch's.
+    for (auto next = mapping_.axes.begin(); next != mapping_.axes.end(); ++next)
+      std::rotate(std::find_if(mapping_.axes.begin(), next, [&](const Axis &axis) { return faster(*next, axis); }),
+                  next, next + 1);
+    for (auto [index, axis] : llvm::enumerate(mapping_.axes)) axis.coordinate->axis = static_cast<int>(index);
+  }
+
+  const ir::Block &body_;
+  Algebra &algebra_;
+  ir::Pool &pool_;
+  Mapping mapping_;
+  std::vector<Poly> forms_;
+  /// How many of the forms lie under addresses; the rest lie under guards.
+  std::size_t addressForms_ = 0;
+  /// The faster axis that a split made beside each slower one.
+  std::map<AtomRef, AtomRef> slowerThan_;
+};
+
+} // namespace
+
+Mapping findMapping(const ir::Block &body, int loops, llvm::ArrayRef<Poly> rowLengths, Algebra &algebra,
+                    ir::Pool &pool) {
+  return Finder(body, algebra, pool).run(loops, rowLengths);
+}
+
+} // namespace mapsc::analysis

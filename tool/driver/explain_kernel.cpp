@@ -1,0 +1,90 @@
+#include "driver/plan_kernel.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
+
+namespace mapsc {
+
+using namespace analysis;
+using llvm::formatv;
+
+namespace {
+
+std::string reachText(const Reach &reach, int rank) {
+  std::vector<std::string> axes;
+  for (int axis = 0; axis < rank; ++axis)
+    if (reach.below[axis] || reach.above[axis])
+      axes.push_back(formatv("{0}..{1} along {2}", -reach.below[axis], reach.above[axis], "xyz"[axis]));
+  if (reach.varies) axes.emplace_back("at distances known only at run time");
+  return axes.empty() ? "at the point computed"
+                      : (reach.varies && axes.size() == 1 ? "" : "at ") + llvm::join(axes, ", ");
+}
+
+} // namespace
+
+std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &plan) {
+  std::vector<ir::Diagnostic> remarks;
+  auto remark = [&](const ir::Location &location, std::string message) {
+    remarks.push_back({.location = location, .message = std::move(message)});
+  };
+  const emit::Stage &stage = plan.stage;
+  int rank = stage.mapping.rank();
+  bool lifted = llvm::any_of(stage.mapping.axes, [](const Axis &axis) { return axis.sequential; });
+  remark(kernel.location, formatv("'{0}' computes a {1}-D grid{2}", kernel.name, rank,
+                                  lifted ? "; its loop is an axis of the grid" : ""));
+
+  for (AtomRef array : stage.arrays) {
+    const ir::Claims *claims = claimsOn(array, kernel);
+    const auto &claim = !claims ? std::nullopt : claims->window ? claims->window : claims->injective;
+    auto touched = [&](bool writes, bool anywhere) {
+      return llvm::any_of(stage.footprint.touches, [&](const Touch &touch) {
+        return touch.array == array && (touch.kind != Touch::Kind::Read) == writes && (!anywhere || !touch.address);
+      });
+    };
+    auto viewed = [&](bool output) {
+      return llvm::any_of(stage.interiors, [&](const emit::Interior &interior) {
+        return llvm::any_of(interior.views,
+                            [&](const View &view) { return view.address.array == array && view.output == output; });
+      });
+    };
+    std::vector<std::string> uses;
+    auto reach = plan.verdict.reaches.find(array);
+    if (viewed(false) && reach != plan.verdict.reaches.end())
+      uses.push_back("is a window, read " + reachText(reach->second, rank));
+    else if (touched(false, false))
+      uses.emplace_back(touched(false, true) ? "is read anywhere, so each device needs all of it"
+                                             : "is read through the cache");
+    if (touched(true, false)) uses.emplace_back(viewed(true) ? "is injective" : "is written in program order");
+    remark(claim ? claim->location : kernel.location,
+           "'" + (claims ? claims->name : nameOf(array)) + "' " + llvm::join(uses, ", and "));
+  }
+  std::set<std::uint64_t> seen;
+  for (const Access &access : plan.ordinary) {
+    std::set<AtomRef> roots = rootsOf(access.address);
+    AtomRef root = *roots.begin();
+    const ir::Claims *claims = root && root->kind == Atom::Kind::Array ? claimsOn(root, kernel) : nullptr;
+    if (claims && !stage.interiors.empty() && seen.insert(access.location.begin).second)
+      remark(access.location,
+             formatv("this {0} of '{1}' is not tiled: its address does not move with the point, one cell at a time",
+                     access.stores ? "store" : "load", claims->name));
+  }
+
+  std::vector<std::string> values;
+  for (const emit::Interior &interior : stage.interiors)
+    for (const auto &[variable, value] : interior.fixed)
+      values.push_back((values.empty() ? "'" + variable->name + "' = " : "") + std::to_string(value));
+  if (!values.empty()) remark(kernel.location, "specialised for " + llvm::join(values, ", "));
+  if (!stage.interiors.empty()) {
+    std::vector<std::string> schedules;
+    for (const schedule::Schedule &choice : stage.interiors.back().schedules)
+      schedules.push_back(schedule::describe(choice, rank));
+    remark(kernel.location, "schedule: " + llvm::join(schedules, "; where rows are not aligned, "));
+  }
+  if (stage.footprint.stray)
+    remark(*stage.footprint.stray, "stays on one device: this access is not to an array among its arguments");
+  else
+    remark(kernel.location, formatv("splits over devices along {0}", "xyz"[rank - 1]));
+  return remarks;
+}
+
+} // namespace mapsc

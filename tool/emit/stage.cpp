@@ -1,0 +1,248 @@
+#include "emit/stage.h"
+
+#include "analysis/claims.h"
+#include "emit/host_text.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
+
+namespace mapsc::emit {
+
+using namespace analysis;
+using llvm::formatv;
+using transform::Section;
+
+namespace {
+
+/// Bounds on one axis come first, since one on several is met by shrinking the slowest.
+std::vector<Poly> simplestFirst(std::vector<Poly> bounds) {
+  llvm::sort(bounds, [](const Poly &a, const Poly &b) {
+    auto rank = [](const Poly &bound) {
+      std::vector<AtomRef> atoms = coordinatePart(bound).atoms();
+      auto axes = llvm::count_if(atoms, [](AtomRef atom) { return atom->kind == Atom::Kind::Coordinate; });
+      auto axis = llvm::find_if(atoms, [](AtomRef atom) { return atom->kind == Atom::Kind::Coordinate; });
+      return std::tuple(axes, axes == 1 ? (*axis)->axis : 0, bound);
+    };
+    return rank(a) < rank(b);
+  });
+  return bounds;
+}
+
+class Writer {
+public:
+  explicit Writer(const Stage &stage) : stage_(stage), rank_(stage.mapping.rank()) {
+    variables_ = ir::mentionedIn(stage.thread);
+    for (AtomRef array : stage.arrays) variables_.insert(array->variable);
+    // Members are named first, so that a local never takes an argument's name.
+    for (ir::VariableRef variable : variables_)
+      if (variable->argument >= 0 && variable->storage != ir::Storage::Register) members_.names.of(variable);
+  }
+
+  std::string write(llvm::StringRef space) {
+    std::string interiors;
+    std::vector<std::string> names = {"Stage"};
+    for (const Interior &interior : stage_.interiors) {
+      names.emplace_back("Interior");
+      for (const auto &fixed : interior.fixed) names.back() += std::to_string(fixed.second);
+      interiors += "\n" + interiorText(interior, names.back());
+    }
+    std::string text;
+    llvm::raw_string_ostream out(text);
+    out << "namespace " << space << " {\nusing namespace maps::terms;\n\n" << stageText() << interiors;
+    out << "\nconst maps::Kernel kernel = maps::kernelOf<" << llvm::join(names, ", ") << ">(\"";
+    out.write_escaped(stage_.name) << "\");\n} // namespace " << space << "\n";
+    return text;
+  }
+
+private:
+  std::string arrayNumber(AtomRef array) const {
+    return std::to_string(llvm::find(stage_.arrays, array) - stage_.arrays.begin());
+  }
+
+  std::string touchText(const Touch &touch) {
+    const char *kind = touch.kind == Touch::Kind::Read    ? "read"
+                       : touch.kind == Touch::Kind::Write ? "write"
+                                                          : "mayWrite";
+    std::string text =
+        formatv("touch.{0}({1}, {2})", kind, arrayNumber(touch.array), host_.list(simplestFirst(touch.where)));
+    if (touch.address) text += formatv(".at({0}, {1})", host_.value(*touch.address), touch.bytes);
+    for (const auto &[stride, first, last] : touch.spreads)
+      text += formatv(".spread({0}, {1}, {2})", host_.value(stride), host_.value(first), host_.value(last));
+    if (!touch.provided.empty()) text += ".provided(" + host_.list(touch.provided) + ")";
+    return text + "; // " + nameOf(touch.array);
+  }
+
+  std::string boundText() {
+    std::vector<std::string> lines;
+    std::vector<Poly> limits = stage_.footprint.domain;
+    for (const Axis &axis : stage_.mapping.axes)
+      if (axis.extent) limits.push_back(*axis.extent - 1 - Poly(axis.coordinate));
+    for (const Poly &limit : simplestFirst(limits))
+      lines.push_back("domain.restrict(" + host_.notNegative(limit) + ");");
+    for (const Poly &value : strongest(stage_.mapping.preconditions))
+      lines.push_back("domain.requireShape(" + host_.notNegative(value) + ");");
+    for (const Poly &value : strongest(stage_.preconditions))
+      lines.push_back("domain.require(" + host_.notNegative(value) + ");");
+    for (const auto &[address, bytes, distances] : stage_.cells) {
+      std::vector<std::string> texts;
+      for (const Poly &distance : distances) texts.push_back(host_.value(distance));
+      lines.push_back(
+          formatv("domain.requireDistinct({0}, {1}, {{{2}});", host_.value(address), bytes, llvm::join(texts, ", ")));
+    }
+    for (auto [a, b] : stage_.ordered)
+      lines.push_back(
+          formatv("domain.requireApart({0}, {1}); // {2}, {3}", arrayNumber(a), arrayNumber(b), nameOf(a), nameOf(b)));
+    for (AtomRef wide : std::vector(host_.wideValues()))
+      lines.push_back("domain.requireModest(" + host_.value(Poly(wide)) +
+                      (wide->type == ir::Type::U64 ? ", 0);" : ");"));
+    return host_.function("void bound([[maybe_unused]] maps::Domain &domain) const", lines);
+  }
+
+  std::string hostFunctions() {
+    std::vector<std::string> lines;
+    if (stage_.footprint.stray)
+      lines.emplace_back("touch.unsplittable(\"it touches memory that its arguments do not point to\");");
+    for (const Touch &touch : stage_.footprint.touches) lines.push_back(touchText(touch));
+    for (ir::VariableRef variable : variables_)
+      if (variable->storage >= ir::Storage::Constant) lines.push_back("touch.symbol(" + variable->name + ");");
+    std::string touch = host_.function("void touch([[maybe_unused]] maps::Touches &touch) const", lines);
+    // The first printing finds the wide arguments that the second must test.
+    boundText();
+    return "\n  // The points that store anything, and what must hold for them to run in any order.\n" + boundText() +
+           "\n  // The memory that each point touches.\n" + touch;
+  }
+
+  std::string stageText() {
+    std::string functions = hostFunctions(), members;
+    std::vector<std::string> initialisers = {"launch{config.grid, config.block}"}, pointers;
+    variables_.insert(host_.arguments().begin(), host_.arguments().end());
+    for (ir::VariableRef variable : variables_) {
+      if (variable->storage != ir::Storage::Parameter && variable->storage != ir::Storage::ParameterMemory) continue;
+      members += "  " + members_.declaration(variable) + ";\n";
+      initialisers.push_back(formatv("maps::unpack({0}, arguments[{1}]{2});", members_.names.of(variable),
+                                     variable->argument,
+                                     variable->argumentOffset ? ", " + std::to_string(variable->argumentOffset) : ""));
+    }
+    for (AtomRef array : stage_.arrays) pointers.push_back("&" + members_.expr(array->expr));
+
+    std::string text = formatv("struct Stage {{\n  static constexpr int rank = {0}, observations = {1};\n", rank_,
+                               host_.observed().size());
+    text += formatv("  static constexpr bool contracts = {0};\n  maps::Shape launch;\n{1}", stage_.contracts, members);
+    if (!host_.observed().empty()) text += "  Index observed[observations] = {};\n";
+    text += "\n" +
+            host_.function("Stage(const maps::Config &config, [[maybe_unused]] void **arguments) : " + initialisers[0],
+                           llvm::ArrayRef(initialisers).drop_front());
+    text += formatv("  std::array<void *, {0}> arrays() {{ return {{{1}}; }\n", pointers.size(),
+                    llvm::join(pointers, ", "));
+    if (!host_.observed().empty()) {
+      text += "\n  // The values in constant memory that the launch's geometry depends on.\n  __device__ static void "
+              "observe(Index *observed) {\n";
+      for (auto [index, atom] : llvm::enumerate(host_.observed()))
+        text += formatv("    observed[{0}] = {1};\n", index, members_.expr(atom->expr));
+      text += "  }\n";
+    }
+    text += "\n  // The untiled copy: one thread of the source's launch.\n";
+    text += "  MAPS_DEVICE void thread([[maybe_unused]] uint3 threadIdx, [[maybe_unused]] uint3 blockIdx) const {\n";
+    text += ir::Printer(members_).block(stage_.thread, 4) + "  }\n";
+    text += "\n  // Any one point, with the source's own edge logic.\n";
+    text +=
+        "  MAPS_DEVICE void point([[maybe_unused]] int px, [[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
+    return text + ir::Printer(members_).block(stage_.point, 4) + "  }\n" + functions + "};\n";
+  }
+
+  static std::string viewType(const View &view, std::size_t number) {
+    if (view.output)
+      return formatv("maps::Output<{0}, {1}, {2}, {3}, {4}>", number, view.cell, view.alignment, view.grain,
+                     view.dense);
+    std::vector<std::string> ends;
+    for (View::Span span : view.reach) ends.push_back(formatv("{0}, {1}", span.lo, span.hi));
+    return formatv("maps::Input<{0}, {1}, {2}, maps::Reach<{3}{4}>>", number, view.cell, view.alignment,
+                   llvm::join(ends, ", "), view.hasFixedReach() ? "" : ", false");
+  }
+
+  std::string describeText(const Interior &interior) {
+    std::vector<std::string> lines;
+    for (const auto &[variable, value] : interior.fixed)
+      lines.push_back(formatv("plan.require(this->{0} == {1});", members_.names.of(variable), value));
+    for (const Poly &bound : simplestFirst(strongest(interior.bounds)))
+      lines.push_back("plan.require(" + host_.notNegative(bound) + ");");
+    for (auto [number, view] : llvm::enumerate(interior.views)) {
+      lines.push_back(formatv("plan.view({0}, {1}, {2}, {3});", number, arrayNumber(view.address.array),
+                              members_.expr(view.address.array->expr),
+                              host_.value(view.address.bytes(stage_.mapping))));
+      for (auto [axis, ends] : llvm::enumerate(view.runTimeReach))
+        for (const Poly &end : ends)
+          lines.push_back(formatv("plan.reach({0}, {1}, {2});", number, axis, host_.value(end)));
+    }
+    return host_.function("void describe(maps::Plan &plan) const", lines);
+  }
+
+  std::string sectionsText(const std::vector<Section> &sections, const Interior &interior, ir::Printer &printer,
+                           int indent) const {
+    std::string text, margin(indent, ' ');
+    for (const Section &section : sections) {
+      if (section.kind == Section::Kind::Shared) {
+        text += printer.block(section.code, indent);
+      } else if (section.kind == Section::Kind::Loop) {
+        text += "#pragma unroll 1\n" + margin + "while (" + printer.expr(section.condition) + ") {\n";
+        text += sectionsText(section.sections, interior, printer, indent + 2) + margin + "}\n";
+      } else {
+        text += "#pragma unroll\n" + margin + "for (int p = 0; p < Tile::points; ++p) {\n";
+        if (!interior.speculable) text += margin + "  if (!tile.inside(p)) continue;\n";
+        std::set<std::int64_t> axes;
+        ir::forEachExpr(section.code, [&](const ir::Expr &expr) {
+          if (expr.op == ir::Op::Coordinate) axes.insert(expr.value);
+        });
+        for (std::int64_t axis : axes) text += formatv("{0}  const int p{1} = tile.{1}(p);\n", margin, "xyz"[axis]);
+        text += printer.block(section.code, indent + 2, "continue") + margin + "}\n";
+      }
+    }
+    return text;
+  }
+
+  std::string interiorText(const Interior &interior, llvm::StringRef name) {
+    ir::Printer printer = members_;
+    std::vector<std::string> types, parameters = {"[[maybe_unused]] const Tile &tile"}, classes = {"class Tile"},
+                                    schedules;
+    for (auto [number, view] : llvm::enumerate(interior.views)) {
+      printer.views.push_back(printer.names.fresh(nameOf(view.address.array) + (view.output ? "Cells" : "Window")));
+      std::string type = printer.names.fresh(formatv("View{0}", number).str());
+      types.push_back(viewType(view, number));
+      classes.push_back("class " + type);
+      parameters.push_back(
+          formatv("{0}{1} &{2}", view.output ? "" : "[[maybe_unused]] const ", type, printer.views.back()));
+    }
+    for (const auto &[kind, points, threads, steps] : interior.schedules)
+      schedules.push_back(
+          kind == schedule::Schedule::Kind::Tile
+              ? formatv("maps::SharedTile<{0}, {1}, {2}>", points[0], points[1], threads).str()
+              : formatv("maps::Stream<{0}, {1}, {2}, {3}, {4}>", points[0], points[1], points[2], threads, steps)
+                    .str());
+
+    std::string text =
+        "// The points far from every edge, where the edge logic is dead.\nstruct " + name.str() + " : Stage {\n";
+    text += "  using Views = maps::List<" + llvm::join(types, ",\n                           ") + ">;\n";
+    text += "  using Schedules = maps::List<" + llvm::join(schedules, ", ") + ">;\n\n" + describeText(interior);
+    text += "\n  template <" + llvm::join(classes, ", ") + ">\n  MAPS_DEVICE void compute(" +
+            llvm::join(parameters, ", ") + ") const {\n";
+    printer.perPoint = printer.declared = interior.body.perPoint;
+    printer.declared.insert(interior.body.shared.begin(), interior.body.shared.end());
+    for (ir::VariableRef variable : printer.declared)
+      text +=
+          "    " + printer.declaration(variable) + (printer.perPoint.contains(variable) ? "[Tile::points];\n" : ";\n");
+    return text + sectionsText(interior.body.sections, interior, printer, 4) + "  }\n};\n";
+  }
+
+  const Stage &stage_;
+  int rank_;
+  ir::VariableSet variables_;
+  /// Knows the names of the arguments; each function's printer starts as a copy of it.
+  ir::Printer members_;
+  HostText host_{members_};
+};
+
+} // namespace
+
+std::string toCuda(const Stage &stage, llvm::StringRef space) { return Writer(stage).write(space); }
+
+} // namespace mapsc::emit

@@ -1,0 +1,45 @@
+// Everything that has been worked out about a kernel, and the CUDA that says so.
+#pragma once
+
+#include "analysis/footprint.h"
+#include "analysis/order.h"
+#include "schedule/schedule.h"
+#include "transform/jam.h"
+
+namespace mapsc::emit {
+
+/// The body for the points that are far from every edge.
+struct Interior {
+  /// The arguments whose values this version is specialised for.
+  std::map<ir::VariableRef, std::int64_t> fixed;
+  /// It is right where none of these is negative.
+  std::vector<analysis::Poly> bounds;
+  std::vector<analysis::View> views;
+  transform::Jammed body;
+  /// It may run on the unused values past the interior's last column: no address or loop depends on the point.
+  bool speculable = false;
+  std::vector<schedule::Schedule> schedules;
+};
+
+struct Stage {
+  std::string name;
+  /// What one of the launch's threads does, and what one point does.
+  ir::Block thread, point;
+  analysis::Mapping mapping;
+  analysis::Footprint footprint;
+  /// The points are the launch's threads, and can run in any order, if none of these is negative anywhere in the
+  /// domain, the cells are distinct and the pairs are apart.
+  std::vector<analysis::Poly> preconditions;
+  std::vector<analysis::Independence::Cells> cells;
+  analysis::ArrayPairs ordered;
+  std::vector<analysis::AtomRef> arrays;
+  /// The launcher takes the first that suits the launch.
+  std::vector<Interior> interiors;
+  /// Some product is fused with a sum.
+  bool contracts = false;
+};
+
+/// The text of `namespace <space>`, which defines `const maps::Kernel kernel`.
+std::string toCuda(const Stage &stage, llvm::StringRef space);
+
+} // namespace mapsc::emit
