@@ -27,13 +27,20 @@ std::string Installation::library(llvm::StringRef name) const { return (prefix +
 std::string Installation::cudaLibraryDirectory() const { return toolkit + "/lib64"; }
 
 std::vector<std::string> Installation::clangFlags() const {
-  return {"--cuda-path=" + toolkit, "-resource-dir=" + clang::GetResourcesPath(clang()), "-I" + includeDirectory(),
-          "-isystem" + toolkit + "/include/cccl", "-idirafter" + prefix + "/share/mapsc/stubs",
-          // nvcc's host compiler has headers that Clang may lack, such as omp.h.
-          "-idirafter" MAPSC_GCC_INCLUDE, "-D__CUDACC_VER_MAJOR__=(CUDA_VERSION / 1000)",
-          "-D__CUDACC_VER_MINOR__=(CUDA_VERSION / 10 % 100)", "-D__CUDACC_VER_BUILD__=0",
-          // It is for nvcc to judge the user's code. mapsc's own warnings are not among these.
-          "-Wno-everything"};
+  return {
+      "--cuda-path=" + toolkit,
+      "-resource-dir=" + clang::GetResourcesPath(clang()),
+      "-I" + includeDirectory(),
+      "-isystem" + toolkit + "/include/cccl",
+      "-idirafter" + prefix + "/share/mapsc/stubs",
+      // nvcc's host compiler has headers that Clang may lack, such as omp.h.
+      std::string("-idirafter") + MAPSC_GCC_INCLUDE,
+      "-D__CUDACC_VER_MAJOR__=(CUDA_VERSION / 1000)",
+      "-D__CUDACC_VER_MINOR__=(CUDA_VERSION / 10 % 100)",
+      "-D__CUDACC_VER_BUILD__=0",
+      // It is for nvcc to judge the user's code. mapsc's own warnings are not among these.
+      "-Wno-everything",
+  };
 }
 
 } // namespace mapsc
