@@ -31,3 +31,5 @@ commands = {
     "%cuda_path": [cuda],
 }
 config.substitutions += [(name, shlex.join(words)) for name, words in commands.items()]
+# lit leaves its own paths unquoted, and the checkout's may hold spaces.
+config.substitutions += [(rf"(?<!'){path}\b", f"'{path}'") for path in ("%s", "%S", "%t")]

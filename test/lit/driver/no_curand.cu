@@ -5,6 +5,6 @@
 
 // The system root leaves out /usr/local, which may have a copy.
 // RUN: ln -s /usr/include /usr/lib usr
-// RUN: %mapsc --cuda-path=%t %s -o out.cu -MD -- -Xcompiler --sysroot=%t
+// RUN: %mapsc --cuda-path=%t %s -o out.cu -MD -- -Xcompiler --sysroot=.
 // RUN: FileCheck %s --input-file=out.cu.d
 // CHECK: stubs/curand_mtgp32_kernel.h
