@@ -46,7 +46,7 @@ Usage usageOf(const Function &entry) {
     for (const Value *operand : user.operand_values())
       if (isa<Constant>(operand)) reached.insert(operand);
   };
-  for (size_t i = 0; i < reached.size(); ++i) {
+  for (size_t i = 0; i < reached.size(); ++i) { // NOLINT(modernize-loop-convert): it grows meanwhile
     reachOperands(*cast<User>(reached[i]));
     if (const auto *variable = dyn_cast<GlobalVariable>(reached[i]);
         variable && variable->getAddressSpace() == sharedSpace)

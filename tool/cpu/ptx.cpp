@@ -1,6 +1,7 @@
 // Parses PTX statements and keeps their registers.
 #include "ptx.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
