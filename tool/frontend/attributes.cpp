@@ -182,7 +182,7 @@ void Attributes::recognise(const Token &name) {
       fix = scope == "maps" ? FixItHint::CreateReplacement(range, nearest->name)
                             : FixItHint::CreateReplacement(SourceRange(scope_->getLocation()), "maps");
     reporter_.error(range, unknown + "did you mean '" + right + "'?", fix);
-  } else if (scope == "maps" || fullName == "maps") {
+  } else if (scope == "maps" || StringRef("maps").starts_with(fullName)) {
     auto names = llvm::map_range(kinds, [](const AttributeKind &kind) { return kind.name; });
     reporter_.error(range, unknown + "the attributes of mapsc are " + llvm::join(names, ", "));
   } else {

@@ -1,5 +1,8 @@
 // RUN: not %mapsc %s -o %t.cu 2>&1 | FileCheck %s --implicit-check-not=error:
 
+// CHECK: :[[@LINE+1]]:39: error: 'maps::window' attribute cannot be applied to types
+__global__ void onType(const float *[[maps::window]] in) {}
+
 // CHECK: :[[@LINE+1]]:55: error: 'maps::window' is given twice; remove one
 __global__ void twice([[maps::window(1)]] float *in [[maps::window(2)]]) {}
 
