@@ -81,12 +81,14 @@ void Splitter::runAdmitted() {
     return;
   }
 
+  std::vector<int> busy;
   for (const auto &[launch, bufferOfArray, partition] : admitted) {
     const Plan &plan = plans_.plan(*partition);
     const Outcome outcome = executor_->run(plan, *launch->task, launch->footprint.arrays, bufferOfArray);
-    // The empty parts are the last ones.
-    const auto busy = std::ranges::count(partition->parts, false, &Box::empty);
-    logLaunch(*launch->target, launch->loop, {outcome, std::span(devices_).first(busy), nullptr, plan.haloBytes});
+    busy.clear();
+    for (std::size_t device = 0; device < devices_.size(); ++device)
+      if (!partition->parts[device].empty()) busy.push_back(devices_[device]);
+    logLaunch(*launch->target, launch->loop, {outcome, busy, nullptr, plan.haloBytes});
   }
 }
 

@@ -6,11 +6,11 @@ namespace {
 // Only a loop whose footprints keep changing comes near these.
 constexpr std::size_t maxEntries = 2048, maxStateSizePerDevice = 4096;
 
-std::vector<Index> keyOf(const Work &work) {
+std::vector<Index> keyOf(const Work &work, const std::vector<Layout> &layouts) {
   std::vector<Index> key;
-  key.reserve(sizeof(Access) / sizeof(Index) * (work.accesses.size() + 1) + work.bufferBytes.size());
+  key.reserve(sizeof(Access) / sizeof(Index) * (work.accesses.size() + work.bufferBytes.size() + 1));
   const auto add = [&](std::span<const Index> values) { key.insert(key.end(), values.begin(), values.end()); };
-  key.push_back(std::ssize(work.accesses));
+  key.insert(key.end(), {std::ssize(work.accesses), std::ssize(work.bufferBytes)});
   add(work.domain.lo);
   add(work.domain.hi);
   for (const Access &access : work.accesses) {
@@ -20,6 +20,10 @@ std::vector<Index> keyOf(const Work &work) {
     add(access.where.hi);
   }
   add(work.bufferBytes);
+  for (const Layout &layout : layouts) {
+    key.push_back(layout.points);
+    add(layout.cuts);
+  }
   return key;
 }
 
@@ -42,8 +46,8 @@ void PlanCache::restart() {
 }
 
 const Partition &PlanCache::partition(const Work &work) {
-  const auto [entry, isNew] = partitions_.try_emplace(keyOf(work));
-  if (isNew) entry->second = runtime::partition(work, topology_.devices);
+  const auto [entry, isNew] = partitions_.try_emplace(keyOf(work, state_->layouts));
+  if (isNew) entry->second = runtime::partition(work, topology_.devices, state_->layouts);
   return entry->second;
 }
 

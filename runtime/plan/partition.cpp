@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <functional>
+#include <span>
 
 namespace maps::runtime {
 namespace {
@@ -61,6 +62,49 @@ bool writesAreApart(const Partition &candidate) {
   return true;
 }
 
+/// The middle of what an access touches at its first point with coordinate `at`, which may lie outside it.
+Index positionOf(const Access &access, int axis, Index at) {
+  return access.address.min(slice(access.where, axis, at, at + 1)) + access.bytes / 2;
+}
+
+void recordLayouts(Partition &launch) {
+  for (const Access &access : launch.work.accesses) {
+    Layout &layout = launch.layouts[access.array];
+    if (access.kind == Access::Kind::Read || access.address.slope[launch.axis] <= 0 ||
+        access.where.points() <= layout.points)
+      continue;
+    layout = {access.where.points(), {}};
+    for (const Box &part : std::span(launch.parts).subspan(1))
+      layout.cuts.push_back(positionOf(access, launch.axis, part.lo[launch.axis]));
+  }
+}
+
+/// A launch that is smaller than one device's share of another gains nothing from balance. Cut evenly, it would pull
+/// whole rows to other devices for the sake of one column.
+bool followLayout(Partition &launch) {
+  const int axis = launch.axis;
+  const Box &domain = launch.work.domain;
+  const auto reach = [](const Access &access) { return hullOf(access, access.where).bytes(); };
+  const Access *widest = nullptr;
+  for (const Access &access : launch.work.accesses)
+    if (domain.points() < launch.layouts[access.array].points / std::ssize(launch.parts) &&
+        (!widest || reach(access) > reach(*widest)))
+      widest = &access;
+  if (!widest || widest->address.slope[axis] < 0) return false;
+
+  const std::vector<Box> even = launch.parts;
+  const Index slope = widest->address.slope[axis], start = positionOf(*widest, axis, domain.lo[axis]);
+  for (std::size_t device = 1; const Index cut : launch.layouts[widest->array].cuts) {
+    const Index rows = slope ? (cut - start + slope / 2) / slope : cut > start ? domain.extent(axis) : 0;
+    const Index at = domain.lo[axis] + std::clamp<Index>(rows, 0, domain.extent(axis));
+    launch.parts[device - 1].hi[axis] = launch.parts[device].lo[axis] = at;
+    ++device;
+  }
+  if (writesAreApart(launch)) return true;
+  launch.parts = even;
+  return false;
+}
+
 } // namespace
 
 Box slice(Box box, int axis, Index lo, Index hi) {
@@ -86,7 +130,7 @@ std::vector<Touched> Partition::touchedBy(const Box &points) const {
   return buffers;
 }
 
-Partition partition(Work work, int devices) {
+Partition partition(Work work, int devices, std::vector<Layout> layouts) {
   Partition result;
   for (Access &access : work.accesses) {
     if (access.kind != Access::Kind::Write) continue;
@@ -97,6 +141,8 @@ Partition partition(Work work, int devices) {
     if (!stridedOf(access.where, access.address, access.bytes)) access.kind = Access::Kind::MayWrite;
   }
   result.work = std::move(work);
+  result.layouts = std::move(layouts);
+  result.layouts.resize(result.work.bufferBytes.size());
 
   const Box &domain = result.work.domain;
   const auto busyDevices = [&](int axis) { return std::min<Index>(domain.extent(axis), devices); };
@@ -106,7 +152,9 @@ Partition partition(Work work, int devices) {
     if (busyDevices(axis) == 1 && busyDevices(axes.front()) > 1) break;
     result.axis = axis;
     result.parts = cut(domain, axis, devices);
-    if (writesAreApart(result)) return result;
+    if (!writesAreApart(result)) continue;
+    if (!followLayout(result)) recordLayouts(result);
+    return result;
   }
   result.refusal = "the devices' writes could overlap or interleave on every axis";
   return result;

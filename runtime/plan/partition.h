@@ -23,6 +23,14 @@ struct Touched {
   Region uncertain;
 };
 
+/// How the largest launch that writes a buffer has dealt it out.
+struct Layout {
+  Index points = 0;
+  /// About where the share of each device but the first starts.
+  std::vector<Index> cuts;
+  auto operator<=>(const Layout &) const = default;
+};
+
 struct Partition {
   /// Why the launch cannot be split, or null. When it is set, the other members mean nothing.
   const char *refusal = nullptr;
@@ -31,13 +39,16 @@ struct Partition {
   int axis = 0;
   /// One for each device, in order along the axis. Some may be empty. No two have `writes` in common.
   std::vector<Box> parts;
+  /// By buffer, after this launch.
+  std::vector<Layout> layouts;
 
   /// By buffer, for a part or a slice of one along the axis. A slice touches no more than its part.
   std::vector<Touched> touchedBy(const Box &points) const;
 };
 
 /// Prefers the axis that keeps most devices busy, and among equals the slowest. The domain is not empty.
-Partition partition(Work work, int devices);
+/// Parts are even, except that a small launch, such as a boundary kernel, goes where `layouts` say that its data is.
+Partition partition(Work work, int devices, std::vector<Layout> layouts = {});
 
 /// The points of `box` from `lo` to `hi` along `axis`.
 Box slice(Box box, int axis, Index lo, Index hi);

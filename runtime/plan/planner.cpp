@@ -141,6 +141,7 @@ std::size_t State::size() const {
 }
 
 void expect(State &state, const Partition &launch) {
+  state.layouts = launch.layouts;
   while (state.buffers.size() < launch.work.bufferBytes.size())
     state.buffers.emplace_back().segments.resize(launch.parts.size());
   for (std::size_t device = 0; device < launch.parts.size(); ++device)

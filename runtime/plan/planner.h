@@ -45,6 +45,7 @@ struct State {
   };
 
   std::vector<Buffer> buffers;
+  std::vector<Layout> layouts;
   Timeline timeline;
 
   /// The number of intervals and strided sets held, which the cost of a plan grows with.

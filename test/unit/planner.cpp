@@ -92,6 +92,17 @@ TEST(Partition, ClipsReadsToTheAllocation) {
   EXPECT_EQ(result.touchedBy(result.parts[1])[0].reads, (Region{{12, 40}}));
 }
 
+TEST(Partition, SendsAColumnOrAPointToTheDevicesThatOwnItsRows) {
+  const Partition field = partition(stencil(1000, 302), 3);
+  const auto follower = [&](const Box &domain, const Box &where, const Affine &address) {
+    return partition({domain, {{1, Kind::Write, where, address, 4}}, field.work.bufferBytes}, 3, field.layouts);
+  };
+  const Box walls{{1, 0, 0}, {999, 1, 1}}, column{{1, 0, 0}, {301, 1, 1}}, point{{0, 0, 0}, {1, 1, 1}};
+  EXPECT_THAT(extents(follower(walls, column, {0, {4000, 0, 0}})), ElementsAre(100, 100, 798));
+  EXPECT_THAT(extents(follower(point, point, {Index{150} * 4000})), ElementsAre(0, 1, 0));
+  EXPECT_THAT(extents(partition(stencil(1000, 152), 3, field.layouts)), ElementsAre(50, 50, 50)) << "it is not small";
+}
+
 TEST(Planner, SendsOneRowEachWayAcrossEachCut) {
   PlanCache cache({4});
   const Plan plan = jacobi(cache, 1000, 1000).back();

@@ -88,20 +88,20 @@ public:
 
   /// Returns the bytes that went between devices.
   Index check() {
-    std::vector<std::pair<ModelKernel, const Partition *>> body;
+    std::vector<ModelKernel> body;
     for (const int length = 1 + below(4); std::ssize(body) < length;) {
       ModelKernel kernel{randomWork()};
-      const Partition &partition = cache_.partition(kernel.work);
-      if (!partition.refusal && kernel.assignWriters()) body.emplace_back(std::move(kernel), &partition);
+      if (!cache_.partition(kernel.work).refusal && kernel.assignWriters()) body.push_back(std::move(kernel));
     }
 
     Memory expected = user_, written(bufferCount, std::vector<std::uint64_t>(bufferBytes));
     Index haloBytes = 0;
     for (int step = 0, steps = 1 + below(16); step < steps; ++step) {
-      const auto &[kernel, partition] = body[below(8) ? step % body.size() : below(body.size())];
+      const ModelKernel &kernel = body[below(8) ? step % body.size() : below(body.size())];
+      const Partition &partition = cache_.partition(kernel.work);
       kernel.run(kernel.work.domain, expected, &written);
-      cache_.expect(*partition);
-      const Plan &plan = cache_.plan(*partition);
+      cache_.expect(partition);
+      const Plan &plan = cache_.plan(partition);
       haloBytes += plan.haloBytes;
       for (const Step &each : plan.steps) issue(each, kernel);
     }
