@@ -10,6 +10,7 @@ from choices import CaseId
 
 HERE = Path(__file__).resolve().parent
 DIAGNOSTIC = re.compile(r"^(.+?):(\d+):\d+: (?:remark|warning): (.*)$", re.MULTILINE)
+ERROR = re.compile(r"^(.*/case(?:s\.cu|\d+\.h)):(\d+):\d+: error:", re.MULTILINE)
 
 
 class BuildError(Exception):
@@ -60,7 +61,7 @@ class Builder:
         if done.returncode:
             # Remarks come first and would hide the error.
             start = re.search(r"^.*(error|Assertion|crashed)", done.stdout, re.MULTILINE)
-            raise BuildError(done.stdout[start.start() if start else 0 :][:3000] or f"status {done.returncode}")
+            raise BuildError(done.stdout[start.start() if start else 0 :] or f"status {done.returncode}")
         return done.stdout
 
     def build_harness(self) -> None:
@@ -68,23 +69,29 @@ class Builder:
         self._mapsc("-c", "--plain", HERE / "harness.cu", "-o", self.root / "harness.o", flags=("-O2",))
 
     def build(self, name: str, identities: list[CaseId], contracted: bool) -> list[Batch]:
-        """A batch that does not build is halved until the cases at fault stand alone."""
+        """A batch that does not build is divided until the cases at fault stand alone."""
         batch = Batch(name, [str(identity) for identity in identities])
         batch.first_lines = write_sources(self.root / name, identities)
         try:
             self._compile(batch, contracted)
         except BuildError as error:
-            if half := len(identities) // 2:
-                halves = {f"{name}a": identities[:half], f"{name}b": identities[half:]}
-                return [batch for part, cases in halves.items() for batch in self.build(part, cases, contracted)]
-            batch.error = str(error)
+            if len(identities) > 1:
+                blamed = {batch.case_at(file, int(line)) for file, line in ERROR.findall(str(error))}
+                # Where no line is blamed, or every case is, halving still makes progress.
+                if not 0 < len(blamed) < len(identities):
+                    blamed = set(range(len(identities) // 2))
+                parts: dict[str, list[CaseId]] = {}
+                for number, identity in enumerate(identities):
+                    parts.setdefault(name + "ab"[number in blamed], []).append(identity)
+                return [batch for part, cases in parts.items() for batch in self.build(part, cases, contracted)]
+            batch.error = str(error)[:2000]
         return [batch]
 
     def _compile(self, batch: Batch, contracted: bool) -> None:
         folder = self.root / batch.folder
         source, plain = folder / "cases.cu", folder / "plain.o"
         translated = ("-DBUILD=translated", "-Xlinker=-s")
-        # Checking alone is quick, so halving a batch costs little.
+        # Checking alone is quick, so dividing a batch costs little.
         explanation = self._mapsc("--explain", source, flags=translated)
         batch.remarks = [[] for _ in batch.cases]
         for file, line, text in DIAGNOSTIC.findall(explanation):

@@ -10,6 +10,7 @@ from pathlib import Path
 from programs import Batch
 
 LOG_LINE = re.compile(r"^maps: (.+?):(\d+): (?!loop:)(.*)$", re.MULTILINE)
+TILED = re.compile(r"generated \((?!untiled|point by point)")
 SECONDS_FOR_A_PROGRAM = 600
 
 
@@ -24,7 +25,7 @@ class Result:
 
     @property
     def tiled(self) -> bool:
-        return "generated" in self.log and "fallback" not in self.log and "untiled" not in self.log
+        return bool(TILED.search(self.log))
 
 
 @dataclass
