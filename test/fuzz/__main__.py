@@ -51,21 +51,23 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def build_all(options: argparse.Namespace, cases: list[CaseId]) -> list[Batch]:
+def build_all(options: argparse.Namespace, cases: list[CaseId], contract: bool = True) -> list[Batch]:
     builder = Builder(options.mapsc.resolve(), options.target, options.folder, options.flag)
     builder.build_harness()
 
     def build_one(number: int) -> list[Batch]:
         chosen = cases[number * options.batch :][: options.batch]
-        return builder.build(f"batch{number}", chosen, contracted=number % options.contract_every == 0)
+        return builder.build(f"batch{number}", chosen, contracted=contract and number % options.contract_every == 0)
 
     with ThreadPoolExecutor(options.jobs) as pool:
         return [batch for batches in pool.map(build_one, range(-(-len(cases) // options.batch))) for batch in batches]
 
 
 def judge_all(options: argparse.Namespace, batches: list[Batch], target: str) -> list[Result]:
+    # A case that failed in a batch must fail on its own, whichever device counts the batch drew.
+    every_count = options.command == "shrink" or sum(len(batch.cases) for batch in batches) == 1
     with ThreadPoolExecutor(options.jobs) as pool:
-        judged = pool.map(lambda batch: judge(options.folder, batch, target), batches)
+        judged = pool.map(lambda batch: judge(options.folder, batch, target, every_count), batches)
         return [result for results in judged for result in results]
 
 
@@ -73,14 +75,15 @@ def shrink(options: argparse.Namespace, case: CaseId) -> None:
     """Each round builds many variants into one program, since that costs little more than one does."""
     is_kept: Callable[[Result], bool] = (lambda r: not r.tiled) if options.untiled else (lambda r: bool(r.failures))
 
-    def survivors(variants: list[CaseId]) -> list[Result]:
-        batches = build_all(options, variants)
+    def survivors(variants: list[CaseId], contract: bool) -> list[Result]:
+        batches = build_all(options, variants, contract)
         return list(filter(is_kept, judge_all(options, batches, options.target)))
 
-    best = survivors([case])
+    best = survivors([case], contract=not options.untiled)
+    contract = any(result.failures and all("contracted" in text for text in result.failures) for result in best)
     while best:
         case = CaseId.parse(best[0].case)
-        singles = survivors([case.simplify(name) for name in Case(case, "").decisions])
+        singles = survivors([case.simplify(name) for name in Case(case, "").decisions], contract)
         if not singles:
             folder = options.folder / f"seed{case.seed}"
             write_sources(folder, [case])
@@ -88,7 +91,7 @@ def shrink(options: argparse.Namespace, case: CaseId) -> None:
             print(f"{case} is as simple as it gets: {folder / 'cases.cu'}")
             return
         names = [name for result in singles for name in CaseId.parse(result.case).simplified - case.simplified]
-        best = survivors([case.simplify(*names[:count]) for count in range(len(names), 0, -1)])
+        best = survivors([case.simplify(*names[:count]) for count in range(len(names), 0, -1)], contract)
     print(f"{case} has nothing to shrink: it {'is tiled' if options.untiled else 'passes'}")
 
 

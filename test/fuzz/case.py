@@ -95,11 +95,11 @@ class Case:
             work = block(
                 f"[[maps::iterate]] for (int t = 0; t < {steps}; ++t)", work + swap.get(self._loop, []) * swaps
             )
-        elif self._choose.chance("twice", 0.9 if self._plan.extents == "__constant__" else 0.05):
-            # A site's first launch cannot know what is in constant memory.
-            work = block("for (int repeat = 0; repeat < 2; ++repeat)", work)
         if self._launch == "capture":
             work = ["arena.beginCapture();", *work, "arena.launchCapture();"]
+        elif self._choose.chance("twice", 0.9 if self._plan.extents == "__constant__" else 0.05):
+            # A kernel learns what is in constant memory from a launch that has finished.
+            work = block("for (int repeat = 0; repeat < 2; ++repeat)", [*work, "fuzz::check(cudaDeviceSynchronize());"])
 
         grid, threads = kernel.threads.launch()
         lines = kernel.setup + [self._allocate(array) for array in kernel.windows + kernel.others]

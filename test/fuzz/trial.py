@@ -1,5 +1,6 @@
 """Runs a batch's programs on several machine shapes, and judges each case."""
 
+import itertools
 import os
 import random
 import re
@@ -11,6 +12,7 @@ from programs import Batch
 
 LOG_LINE = re.compile(r"^maps: (.+?):(\d+): (?!loop:)(.*)$", re.MULTILINE)
 TILED = re.compile(r"generated \((?!untiled|point by point)")
+DEVICE_COUNTS = [2, 3, 4, 5, 8]
 SECONDS_FOR_A_PROGRAM = 600
 
 
@@ -61,25 +63,25 @@ def run_program(program: Path, batch: Batch, settings: dict[str, str]) -> list[O
     return outputs
 
 
-def machine_shapes(batch: Batch, target: str) -> list[dict[str, str]]:
+def machine_shapes(batch: Batch, target: str, every_count: bool) -> list[dict[str, str]]:
     """One device comes first. Small grids take the tiled schedules only when told to."""
-    numbers = random.Random(batch.cases[0])
-    shapes = [{"MAPS_SCHEDULE": "tiled"}, {"MAPS_SCHEDULE": "tiled"}, {}]
-    for shape, count in zip(shapes[1:], numbers.sample([2, 3, 4, 5, 8], 2), strict=True):
+    tiled = {"MAPS_SCHEDULE": "tiled"}
+    counts = random.Random(batch.cases[0]).sample(DEVICE_COUNTS, 2)
+    splits = itertools.product(DEVICE_COUNTS, [tiled, {}]) if every_count else zip(counts, [tiled, {}], strict=True)
+    shapes = [tiled]
+    for count, schedule in splits:
         # Only the CPU executor is sure to have several devices.
-        shape["MAPS_DEVICES"] = ",".join(str(device * (target == "cpu")) for device in range(count))
-        if target == "cpu":
-            shape["MAPS_CPU_SEED"] = str(numbers.randrange(1000))
+        shapes.append(schedule | {"MAPS_DEVICES": ",".join(str(n * (target == "cpu")) for n in range(count))})
     return shapes
 
 
-def judge(root: Path, batch: Batch, target: str) -> list[Result]:
+def judge(root: Path, batch: Batch, target: str, every_count: bool) -> list[Result]:
     if batch.error:
         return [Result(batch.cases[0], [], [f"it does not build: {batch.error}"])]
     results = [Result(case, remarks) for case, remarks in zip(batch.cases, batch.remarks, strict=True)]
     exact, contracted = root / batch.folder / "exact", root / batch.folder / "contracted"
     first_hashes: dict[str, str] = {}
-    for settings in machine_shapes(batch, target):
+    for settings in machine_shapes(batch, target, every_count):
         shape = " ".join(f"{name}={value}" for name, value in settings.items())
         for result, output in zip(results, run_program(exact, batch, settings), strict=True):
             if output.verdict != "same":
