@@ -20,5 +20,5 @@ foreach(generator IN ITEMS Ninja "Unix Makefiles")
   endforeach()
 endforeach()
 
-add_test(NAME fuzz COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run 1-40 --batch=20
+add_test(NAME fuzz COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run 1-40 --batch=20 --least-tiled=24
                            "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz")

@@ -85,7 +85,7 @@ function(_mapsc_add_rule target source options)
   cmake_path(GET source STEM LAST_ONLY name)
   string(MD5 hash "${source}")
   string(SUBSTRING "${hash}" 0 8 hash)
-  set(stem "${CMAKE_CURRENT_BINARY_DIR}/${target}.mapsc/$<CONFIG>/${name}.${hash}")
+  set(stem "${CMAKE_CURRENT_BINARY_DIR}/${target}.mapsc/${name}.${hash}$<CONFIG>")
   _mapsc_record_flags(${target} "${source}" "${stem}.cmake")
 
   if(MAPSC_TARGET STREQUAL "cpu")

@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #if !defined(FROM_DIRECTORY) || !defined(FOR_CUDA) || defined(FOR_CXX) || !defined(FROM_OPTIONS) ||                    \
-    !defined(FROM_SOURCE) || !defined(FROM_FLAGS) || !defined(NDEBUG)
+    !defined(FROM_SOURCE) || !defined(FROM_FLAGS) || defined(NDEBUG) != defined(EXPECT_RELEASE)
 #error the flags are not the target's
 #endif
 
