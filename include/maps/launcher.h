@@ -40,12 +40,17 @@ public:
         known |= (stage_.observed[index] = static_cast<volatile Index *>(seen)[index]) != 0;
     }
     Outcome outcome{known ? "untiled" : "untiled, to learn its constants", nullptr};
-    if (known) {
+    if (known && sizeof...(Interiors) > 0) {
       Domain domain = domainOf(nullptr);
       outcome.fallback = domain.failure();
-      if (!outcome.fallback && (tile<Interiors>(stage_, domain.box(), stream_, seen, outcome) || ...)) return outcome;
+      if (!outcome.fallback && tile(stage_, domain.box(), stream_, seen, outcome)) return outcome;
     }
-    device::untiled<<<stage_.launch.grid, stage_.launch.block, 0, stream_>>>(stage_, seen);
+    auto *untiled = device::untiled<Stage, 1024>;
+    // Where this is all that ever runs, small blocks get the registers that they had.
+    dim3 block = stage_.launch.block;
+    if constexpr (sizeof...(Interiors) == 0)
+      if (block.x * block.y * block.z <= 256) untiled = device::untiled<Stage, 256>;
+    untiled<<<stage_.launch.grid, block, 0, stream_>>>(stage_, seen);
     return outcome;
   }
 
@@ -53,7 +58,7 @@ public:
     Stage stage = stage_;
     for (void *member : stage.arrays()) std::memcpy(member, arrays++, sizeof(void *));
     Outcome outcome{"point by point", nullptr};
-    if (part.empty() || (tile<Interiors>(stage, part, stream, nullptr, outcome) || ...)) return outcome;
+    if (part.empty() || tile(stage, part, stream, nullptr, outcome)) return outcome;
     Rim rim = rimOf(part, {}, device::pointThreads);
     device::points<<<rim.blocks, device::pointThreads, 0, stream>>>(stage, rim);
     return outcome;
@@ -86,12 +91,24 @@ private:
     return true;
   }
 
-  /// Launches `part` with one version of the interior, if that suits it.
+  /// Launches `part` with the first version of the interior that suits it, if any does.
+  static bool tile([[maybe_unused]] const Stage &stage, const Box &part, [[maybe_unused]] cudaStream_t stream,
+                   [[maybe_unused]] Index *seen, Outcome &outcome) {
+    // Such a launch takes as long as its slowest thread, so each thread should have one point.
+    constexpr Index fewPointsPerProcessor = 768;
+    host::Gpu gpu = host::currentGpu();
+    if (part.points() >= gpu.processors * fewPointsPerProcessor)
+      return (tileWith<Interiors>(stage, part, gpu, stream, seen, outcome) || ...);
+    outcome.schedule = "untiled, as the grid is small";
+    return false;
+  }
+
   template <class Interior>
-  static bool tile(const Stage &stage, const Box &part, cudaStream_t stream, Index *seen, Outcome &outcome) {
+  static bool tileWith(const Stage &stage, const Box &part, host::Gpu gpu, cudaStream_t stream, Index *seen,
+                       Outcome &outcome) {
     Interior interior{stage};
     auto views = describeViews(typename Interior::Views());
-    Plan plan(part, Stage::rank, views.data(), int(views.size()));
+    Plan plan(part, Stage::rank, views.data(), int(views.size()), gpu);
     interior.describe(plan);
     if (const char *failure = plan.settle()) outcome.fallback = failure;
     if (outcome.fallback || plan.interior().empty()) return false;

@@ -3,8 +3,23 @@
 #include "quietly.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <string_view>
 
 namespace maps::host {
+
+Gpu currentGpu() {
+  thread_local int known = -1;
+  thread_local Gpu gpu;
+  int device = 0;
+  if (cudaGetDevice(&device) != cudaSuccess || device == known) return gpu;
+  known = device;
+  cudaDeviceGetAttribute(&gpu.cacheBytes, cudaDevAttrL2CacheSize, device);
+  cudaDeviceGetAttribute(&gpu.processors, cudaDevAttrMultiProcessorCount, device);
+  const char *schedule = std::getenv("MAPS_SCHEDULE");
+  if (schedule && std::string_view(schedule) == "tiled") gpu.processors = 0;
+  return gpu;
+}
 
 bool allowSharedMemory(const void *kernel, std::size_t bytes) {
   constexpr std::size_t withoutAsking = 48 << 10;

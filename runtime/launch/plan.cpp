@@ -107,6 +107,21 @@ Index Plan::alignmentAt(int number, Index column) const {
   return alignmentOf(view.address.constant + view.cell * column, view);
 }
 
+int Plan::stepsFor(int points, int most) const {
+  // A few times the threads that the GPU holds at once, so that the last wave is a small share.
+  constexpr Index threadsPerProcessor = 4096;
+  Index wanted = std::max<Index>(gpu_.processors * threadsPerProcessor, 1);
+  return static_cast<int>(std::clamp<Index>(interior_.points() / points / wanted, 1, most));
+}
+
+Index Plan::pointsAhead() const {
+  // Measured on an H100: half of this hides less of the latency, and at 2.5 times, lines are evicted before their use.
+  constexpr Index shareOfCache = 12;
+  Index bytes = 0;
+  for (const View &view : std::span(views_, count_)) bytes += view.output ? 0 : view.cell;
+  return gpu_.cacheBytes / shareOfCache / std::max<Index>(bytes, 1);
+}
+
 Box Plan::covered() const {
   if (!foldLength_) return interior_;
   return {{interior_.lo[0], 0, 0}, {interior_.lo[0] + foldLength_ * interior_.extent(1), 1, 1}};

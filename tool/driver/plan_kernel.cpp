@@ -190,15 +190,8 @@ private:
     llvm::append_range(interior.bounds, llvm::concat<const Poly>(evaluation.assumed, views.preconditions));
     for (std::size_t index : live)
       if (!views.taps.contains(index)) version.ordinary.push_back(evaluation.accesses[index]);
-    schedule::Body body{form.mapping.rank(), interior.views, 0, false};
-    ir::forEachExpr(code, [&](const ir::Expr &expr) {
-      body.operations += expr.op == ir::Op::Call || expr.op == ir::Op::Div || expr.op == ir::Op::Rem ? 10
-                         : expr.op >= ir::Op::Cast && expr.op <= ir::Op::Fma                         ? 1
-                                                                                                     : 0;
-      body.indexed |= expr.op == ir::Op::Tap && !llvm::all_of(expr.operands, ir::constantOf);
-    });
     interior.speculable = transform::isSpeculable(code);
-    schedule::Choice choice = schedule::choose(body);
+    schedule::Choice choice = schedule::choose(code, interior.views, form.mapping.rank(), !fixed.empty());
     interior.schedules = choice.schedules;
     interior.body = transform::jam(code, choice.lockstep);
 
@@ -238,8 +231,6 @@ private:
       if (span <= value + 1 && (value == 1 || value % 2 == 0)) continue;
       for (const View &view : version.interior.views) taps += view.taps;
       if (version.failure || taps > specialisedTaps) return;
-      // One schedule serves any alignment; more would cost too much compile time.
-      version.interior.schedules.erase(version.interior.schedules.begin(), version.interior.schedules.end() - 1);
       interiors.push_back(std::move(version.interior));
     }
   }

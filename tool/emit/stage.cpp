@@ -212,16 +212,12 @@ private:
       parameters.push_back(
           formatv("{0}{1} &{2}", view.output ? "" : "[[maybe_unused]] const ", type, printer.views.back()));
     }
-    for (const auto &[kind, points, threads, steps] : interior.schedules)
-      schedules.push_back(
-          kind == schedule::Schedule::Kind::Tile
-              ? formatv("maps::SharedTile<{0}, {1}, {2}>", points[0], points[1], threads).str()
-              : formatv("maps::Stream<{0}, {1}, {2}, {3}, {4}>", points[0], points[1], points[2], threads, steps)
-                    .str());
+    for (const schedule::Schedule &choice : interior.schedules) schedules.push_back(schedule::typeOf(choice));
 
     std::string text =
         "// The points far from every edge, where the edge logic is dead.\nstruct " + name.str() + " : Stage {\n";
     text += "  using Views = maps::List<" + llvm::join(types, ",\n                           ") + ">;\n";
+    text += formatv("  static constexpr bool speculable = {0};\n", interior.speculable);
     text += "  using Schedules = maps::List<" + llvm::join(schedules, ", ") + ">;\n\n" + describeText(interior);
     text += "\n  template <" + llvm::join(classes, ", ") + ">\n  MAPS_DEVICE void compute(" +
             llvm::join(parameters, ", ") + ") const {\n";

@@ -14,19 +14,12 @@ struct Schedule {
   /// The points that a thread computes together, along each axis.
   std::array<int, analysis::maxRank> points;
   int threads;
-  /// How many times a streaming thread moves on.
+  /// The most times that a thread moves on along the slowest axis; the launcher takes fewer for a small grid.
   int steps = 1;
+  /// Inputs are fetched into the L2 cache ahead of their loads.
+  bool fetches = true;
 
   int pointCount() const { return points[0] * points[1] * points[2]; }
-};
-
-struct Body {
-  int rank;
-  llvm::ArrayRef<analysis::View> views;
-  /// Roughly the instructions for one point.
-  int operations;
-  /// Some tap's offset comes from a loop that was not unrolled, so registers cannot hold the window.
-  bool indexed;
 };
 
 struct Choice {
@@ -36,8 +29,11 @@ struct Choice {
   bool lockstep = false;
 };
 
-Choice choose(const Body &body);
+/// `code` has been staged. With `single`, one schedule serves every alignment, which saves compile time.
+Choice choose(const ir::Block &code, llvm::ArrayRef<analysis::View> views, int rank, bool single);
 
+/// The template in <maps/device/> that runs it.
+std::string typeOf(const Schedule &schedule);
 /// For --explain.
 std::string describe(const Schedule &schedule, int rank);
 

@@ -35,7 +35,11 @@ struct Tiling {
   /// The first column that is in the interior.
   int first;
   int fold;
+  /// How many patches each thread computes.
+  int steps;
   Divisor across, down;
+  /// The rows and planes from a thread's cells to those that it fetches into the L2 cache for a later one.
+  int aheadRows, aheadPlanes;
 
   /// Fills in everything for tiles of this size, and returns how many there are.
   Index cut(const Plan &plan, Index firstColumn, Index width, Index height, Index depth) {
@@ -48,6 +52,9 @@ struct Tiling {
     }
     first = int(box.lo[0] - firstColumn);
     fold = int(plan.foldLength());
+    Index rows = ceilTo(int(plan.pointsAhead() / end[0] / depth), int(height));
+    aheadRows = int(plan.rank() == 3 ? rows % end[1] : rows);
+    aheadPlanes = int(plan.rank() == 3 ? rows / end[1] * depth : 0);
     across = Divisor::of(count[0]);
     down = Divisor::of(count[1]);
     return count[0] * count[1] * count[2];
@@ -64,6 +71,15 @@ struct Tiling {
   template <int Rank> MAPS_DEVICE int3 tileOf(unsigned block) const {
     int x = Rank == 1 ? 0 : across.take(block), y = Rank == 3 ? down.take(block) : int(block);
     return {x, y, Rank == 3 ? int(block) : 0};
+  }
+
+  /// The rows and planes from the `height` by `depth` cells at (y, z) to those that they fetch; near the end, none.
+  template <int Rank> MAPS_DEVICE int2 ahead(int y, int z, int height, int depth) const {
+    if constexpr (Rank < 3) return {aheadRows <= end[1] - y - height ? aheadRows : 0, 0};
+    bool wraps = y + aheadRows >= end[1];
+    int rows = aheadRows - (wraps ? end[1] : 0), planes = aheadPlanes + (wraps ? depth : 0);
+    bool exists = planes + depth <= end[2] - z && y + rows + height <= end[1];
+    return {exists ? rows : 0, exists ? planes : 0};
   }
 
   template <class P, int Rank> MAPS_DEVICE P patchAt(int x, int y, int z) const {
@@ -103,8 +119,8 @@ template <class Stage> MAPS_DEVICE bool rerunIfStale(const Stage &stage, Index *
   return true;
 }
 
-template <class Stage>
-__global__ void __launch_bounds__(1024) untiled(const __grid_constant__ Stage stage, Index *seen) {
+template <class Stage, int MaxThreads>
+__global__ void __launch_bounds__(MaxThreads) untiled(const __grid_constant__ Stage stage, Index *seen) {
   if constexpr (Stage::observations > 0)
     if (seen && (blockIdx.x | blockIdx.y | blockIdx.z | threadIdx.x | threadIdx.y | threadIdx.z) == 0)
       Stage::observe(seen);

@@ -89,20 +89,43 @@ template <int Size> struct Registers {
   }
 };
 
-/// Starts a copy from global to shared memory; awaitCopies ends this thread's.
-template <int Size> MAPS_DEVICE void copyAsync(char *shared, const char *global) {
-#if __CUDA_ARCH__ >= 800
-  auto target = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  if constexpr (Size == 16)
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(target), "l"(global) : "memory");
-  else
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(target), "l"(global) : "memory");
-#else
-  Registers<Size> value;
-  value.load(global);
-  value.template store<Size>(shared, 0);
-#endif
+MAPS_DEVICE char *sharedMemory() {
+  extern __shared__ uint4 mapsSharedTiles[];
+  return reinterpret_cast<char *>(mapsSharedTiles);
 }
+
+/// The target of asynchronous copies. Its address is converted once, which would otherwise cost more than a copy does.
+class CopyTarget {
+public:
+  MAPS_DEVICE explicit CopyTarget(char *shared)
+      : pointer_(shared), address_(unsigned(__cvta_generic_to_shared(shared))) {}
+
+  MAPS_DEVICE void advance(int bytes) { pointer_ += bytes, address_ += bytes; }
+  MAPS_DEVICE char *pointer() const { return pointer_; }
+
+  /// Starts a copy to `offset` bytes from here; awaitCopies ends this thread's.
+  template <int Size> MAPS_DEVICE void copy(int offset, const char *global) const {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (Size == 16)
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address_ + offset), "l"(global) : "memory");
+    else
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address_ + offset), "l"(global) : "memory");
+#else
+    Registers<Size> value;
+    value.load(global);
+    value.template store<Size>(pointer_ + offset, 0);
+#endif
+  }
+
+private:
+  char *pointer_;
+  unsigned address_;
+};
+
+inline constexpr int cacheLine = 128;
+
+/// Starts to bring the line around `global` into the L2 cache.
+MAPS_DEVICE void prefetch(const char *global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
 MAPS_DEVICE void awaitCopies() {
 #if __CUDA_ARCH__ >= 800

@@ -25,6 +25,13 @@ public:
 
   MAPS_DEVICE void begin() { load<false>(); }
 
+  template <int Rank> MAPS_DEVICE void fetchAhead(int2 ahead) const {
+    const char *cell = cellAhead<V, Rank>(corner_ - left - V::top * view_.row - V::front * view_.plane, view_, ahead);
+#pragma unroll
+    for (int row = 0; row < P::rows * P::planes; ++row)
+      prefetch(cell + row % P::rows * view_.row + row / P::rows * view_.plane);
+  }
+
   template <class T> MAPS_DEVICE T get(int p, int dx, int dy, int dz) const {
     int offset = P::column(p) * V::cell + dx - left;
     return window_[P::plane(p) + dz - V::front][P::row(p) + dy - V::top][offset / width].template get<T>(offset %
@@ -74,6 +81,7 @@ public:
       : view_(view), first_(view.at(Index(x) * V::cell, y, z)) {}
 
   MAPS_DEVICE void begin() { this->clear(); }
+  template <int Rank> MAPS_DEVICE void fetchAhead(int2) const {}
   MAPS_DEVICE void end(const P &patch) {
     this->template store<accessWidth<V, P::columns>>(patch, first_, view_);
     first_ += AlongZ ? P::planes * view_.plane : P::rows * view_.row;
@@ -86,10 +94,11 @@ private:
 
 } // namespace device
 
-/// Each thread computes X by Y by Z points at a time, `Steps` times over. With X > 1, rows must be aligned.
-template <int X, int Y, int Z, int Threads, int Steps, int Residents = 1, int Lanes = 0> struct Stream {
+/// Each thread computes X by Y by Z points at a time, up to `Steps` times over. With X > 1, rows must be aligned.
+template <int X, int Y, int Z, int Threads, int Steps, bool Fetches = true> struct Stream {
   static constexpr const char *name = "register streaming";
-  static constexpr int threads = Threads, residents = Residents;
+  /// Naming any number of resident blocks stops the assembler from saving registers by delaying loads.
+  static constexpr int threads = Threads, residents = 1;
   using Patch = device::Patch<X, Y, Z>;
 
   template <class Interior> struct Layout {
@@ -107,37 +116,47 @@ template <int X, int Y, int Z, int Threads, int Steps, int Residents = 1, int La
     if (plan.interior().empty() || ((plan.alignmentAt(Views::number, column) < device::accessWidth<Views, X>) || ...))
       return 0;
     // Rows of a 3-D block share their neighbours in the cache; a narrow grid gets narrow blocks.
-    int &bits = work.layout.laneBits = 0, most = Lanes ? Lanes : alongZ ? 32 : Threads;
+    int &bits = work.layout.laneBits = 0, most = alongZ ? 32 : Threads;
     while ((1 << bits) < most && (Index(X) << bits) < plan.interior().hi[0] - column) ++bits;
-    return work.tiling.cut(plan, column, X << bits, (Threads >> bits) * Y * (alongZ ? 1 : Steps), Z * Steps);
+    int steps = work.tiling.steps = plan.stepsFor(Patch::points, Steps);
+    Index tiles = work.tiling.cut(plan, column, X << bits, (Threads >> bits) * Y * (alongZ ? 1 : steps), Z * steps);
+    // A thread that marches fetches for its own later steps.
+    if (steps > 2) work.tiling.aheadRows = alongZ ? 0 : 2 * Y, work.tiling.aheadPlanes = alongZ ? 2 * Z : 0;
+    return tiles;
   }
 
   template <class Interior, class... Views>
   static MAPS_DEVICE void run(const device::Work<Interior, Stream> &work, int3 tile, List<Views...>) {
     constexpr bool alongZ = Interior::rank == 3;
-    int bits = work.layout.laneBits;
+    int bits = work.layout.laneBits, steps = Steps > 1 ? work.tiling.steps : 1;
     int x = ((tile.x << bits) + int(threadIdx.x & ((1 << bits) - 1))) * X;
-    int y = (tile.y * (Threads >> bits) + int(threadIdx.x >> bits)) * Y * (alongZ ? 1 : Steps), z = tile.z * Z * Steps;
+    int y = (tile.y * (Threads >> bits) + int(threadIdx.x >> bits)) * Y * (alongZ ? 1 : steps), z = tile.z * Z * steps;
     const device::Tiling &tiling = work.tiling;
     if (x + X <= tiling.first || x >= tiling.end[0] || y >= tiling.end[1]) return;
     march(work.stage, tiling.patchAt<Patch, Interior::rank>(x, y, z), alongZ ? tiling.end[2] - z : tiling.end[1] - y,
+          tiling,
           std::conditional_t<Views::output, device::StreamedOutput<Views, Patch, alongZ>,
                              device::StreamedInput<Views, Patch, alongZ>>(work.views[Views::number], x, y, z)...);
   }
 
 private:
   template <class Interior, class... Parts>
-  static MAPS_DEVICE void march(const Interior &stage, Patch patch, int layers, Parts &&...parts) {
+  static MAPS_DEVICE void march(const Interior &stage, Patch patch, int layers, const device::Tiling &tiling,
+                                Parts &&...parts) {
     constexpr int stride = Interior::rank == 3 ? Z : Y;
     int done = 0;
 #pragma unroll 1
     do {
       (parts.begin(), ...);
+      if constexpr (Fetches) {
+        int2 ahead = tiling.ahead<Interior::rank>(patch.y0 - tiling.origin[1], patch.z0 - tiling.origin[2], Y, Z);
+        (parts.template fetchAhead<Interior::rank>(ahead), ...);
+      }
       stage.compute(patch, parts...);
       (parts.end(patch), ...);
       (Interior::rank == 3 ? patch.z0 : patch.y0) += stride;
       done += stride;
-    } while (Steps > 1 && done < min(layers, stride * Steps));
+    } while (Steps > 1 && done < min(layers, stride * tiling.steps));
   }
 };
 

@@ -68,11 +68,19 @@ template <int X, int Y, int Z> struct Patch {
   int fold;
 
   MAPS_DEVICE bool inside(int p) const { return X == 1 || (column(p) >= first && column(p) < end); }
+  MAPS_DEVICE bool any() const { return first < X && end > 0; }
   MAPS_DEVICE bool whole() const { return X == 1 || (first <= 0 && end >= X); }
   MAPS_DEVICE int x(int p) const { return x0 + column(p) + y(p) * fold; }
   MAPS_DEVICE int y(int p) const { return y0 + row(p); }
   MAPS_DEVICE int z(int p) const { return z0 + plane(p); }
 };
+
+/// The cell that a window `ahead` rows and planes further on is the first to read, where this one's point has `cell`.
+/// Once fetched into the L2 cache, it loads in a third of the time, so that few loads in flight keep the memory busy.
+template <class V, int Rank> MAPS_DEVICE const char *cellAhead(const char *cell, const Rows &view, int2 ahead) {
+  cell += (ahead.x + (Rank == 2 ? V::bottom - 1 : 0)) * view.row;
+  return Rank == 3 ? cell + (ahead.y + V::back - 1) * view.plane : cell;
+}
 
 /// The cells that a thread's points store to, held in registers until the body has run.
 template <class V, class P> struct Cells {
@@ -81,11 +89,13 @@ template <class V, class P> struct Cells {
   /// A bit for each byte of each point's cell.
   uint64_t written[P::points];
 
-  MAPS_DEVICE void clear() { *this = {}; }
+  MAPS_DEVICE void clear() {
+    if constexpr (!V::dense || V::grain < 4) *this = {};
+  }
 
   template <class T> MAPS_DEVICE void set(int p, int offset, T value) {
     rows[p / P::columns].set(P::column(p) * V::cell + offset, value);
-    written[p] |= ((uint64_t(1) << sizeof(T)) - 1) << offset;
+    if constexpr (!V::dense) written[p] |= ((uint64_t(1) << sizeof(T)) - 1) << offset;
   }
 
   /// Stores what was set and is in the interior, `Width` bytes at a time where all of those are.

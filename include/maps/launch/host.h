@@ -7,6 +7,14 @@
 
 namespace maps::host {
 
+/// What schedules fit themselves to.
+struct Gpu {
+  /// 0 under MAPS_SCHEDULE=tiled, so that every grid counts as large.
+  int processors = 0;
+  int cacheBytes = 0;
+};
+Gpu currentGpu();
+
 /// Lets `kernel` use this much dynamic shared memory on the current device; false where the device has less.
 bool allowSharedMemory(const void *kernel, std::size_t bytes);
 

@@ -1,6 +1,7 @@
 // Where a launch's interior lies, and how it is cut into tiles.
 #pragma once
 
+#include "maps/launch/host.h"
 #include "maps/launch/linear.h"
 
 #include <cstddef>
@@ -21,8 +22,8 @@ struct View {
 class Plan {
 public:
   /// `views` have their reach and sizes set, and outlive the plan.
-  Plan(const Box &part, int rank, View *views, int count)
-      : interior_(part), rank_(rank), views_(views), count_(count) {}
+  Plan(const Box &part, int rank, View *views, int count, host::Gpu gpu)
+      : interior_(part), rank_(rank), views_(views), count_(count), gpu_(gpu) {}
 
   /// Shrinks the interior until the constraint holds throughout.
   void require(const Constraint &constraint) { interior_ = boxWithin(interior_, constraint); }
@@ -45,6 +46,10 @@ public:
   const Box &interior() const { return interior_; }
   /// The interior in the launch's own coordinates, which differ once it is folded.
   Box covered() const;
+  /// The most steps, up to `most`, that leave enough threads to fill the GPU when each step computes `points` points.
+  int stepsFor(int points, int most) const;
+  /// How many points ahead of its own a thread fetches inputs into the L2 cache.
+  Index pointsAhead() const;
   Index foldLength() const { return foldLength_; }
   int rank() const { return rank_; }
   const View &operator[](int number) const { return views_[number]; }
@@ -56,6 +61,7 @@ private:
   int rank_;
   View *views_;
   int count_;
+  host::Gpu gpu_;
   Index foldLength_ = 0;
 };
 
