@@ -1,6 +1,10 @@
 #include "queue.h"
 
 #include "devices.h"
+#include "quietly.h"
+#include "relaxed_capture.h"
+
+#include <algorithm>
 
 namespace maps::runtime {
 namespace {
@@ -10,17 +14,12 @@ constexpr std::size_t capacity = 16;
 
 std::atomic_flag devicesInUse;
 
-/// While it lives, this thread's allocations do not spoil a capture that some other stream is in.
-class RelaxedCapture {
-public:
-  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture &) = delete;
-  RelaxedCapture &operator=(const RelaxedCapture &) = delete;
-  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-
-private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
+/// Whether it is a __managed__ variable, which the host can use without a CUDA call.
+bool hostCanTouch(const Symbol &symbol) {
+  cudaPointerAttributes attributes{};
+  quietly([&] { return cudaPointerGetAttributes(&attributes, symbol.handle); });
+  return attributes.type == cudaMemoryTypeManaged || attributes.type == cudaMemoryTypeHost;
+}
 
 } // namespace
 
@@ -32,6 +31,8 @@ Queue *Queue::acquire(int home) {
 }
 
 void Queue::push(Launch launch) {
+  if (std::ranges::any_of(launch.footprint.symbols, hostCanTouch))
+    launch.footprint.unsplittable = "it reads a managed variable";
   launches_.push_back(std::move(launch));
   if (launches_.size() == capacity || !splitter_.mayHoldBack(launches_.back())) drain();
 }

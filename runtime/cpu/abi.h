@@ -72,6 +72,7 @@ struct KernelImage {
 struct VariableImage {
   const char *symbol;
   std::uint64_t bytes;
+  std::uint64_t managed; // whether the host's variable of that name is every device's too
 };
 
 // The device side of one translation unit; __cudaRegisterFatBinary receives it.

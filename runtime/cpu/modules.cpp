@@ -50,6 +50,12 @@ const std::vector<std::uint64_t> &variablesOn(Module &module, int device) {
   std::vector<std::uint64_t> &addresses = loaded->second;
   if (!isNew) return addresses;
   for (const VariableImage &variable : module.image->variables) {
+    if (variable.managed) {
+      void *shared = module.shadows.at(&variable);
+      if (!allocationAt(shared)) registerHost(shared, variable.bytes);
+      addresses.push_back(addressOf(shared));
+      continue;
+    }
     Allocation &allocation = allocateDevice(Allocation::Kind::Variable, device, variable.bytes);
     allocation.variable = variable.symbol;
     allocation.commit();
@@ -74,7 +80,7 @@ extern "C" {
 
 Module *__cudaRegisterFatBinary(const Image *image) {
   Module *module = nullptr;
-  api([&] { module = &forever<Registry>().modules.emplace_back(Module{image, {}}); });
+  api([&] { module = &forever<Registry>().modules.emplace_back(Module{image, {}, {}}); });
   return module;
 }
 void __cudaRegisterFatBinaryEnd(Module * /*module*/) {}
@@ -87,11 +93,14 @@ int __cudaRegisterFunction(Module *module, const void *hostStub, const char *sym
   });
 }
 
-void __cudaRegisterVar(Module *module, const void *hostShadow, const char *symbol) {
+void __cudaRegisterVar(Module *module, void *hostShadow, const char *symbol) {
   api([&] {
     const auto &variables = module->image->variables;
-    if (const VariableImage *variable = findSymbol(variables, symbol))
-      forever<Registry>().variables.try_emplace(hostShadow, module, variable - variables.begin());
+    const VariableImage *variable = findSymbol(variables, symbol);
+    if (!variable) return;
+    forever<Registry>().variables.try_emplace(hostShadow, module, variable - variables.begin());
+    module->shadows[variable] = hostShadow;
+    if (variable->managed) registerHost(hostShadow, variable->bytes);
   });
 }
 }

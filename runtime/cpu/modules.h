@@ -10,6 +10,7 @@ namespace mapsc::cpu {
 struct Module {
   const Image *image;
   std::map<int, std::vector<std::uint64_t>> variables; // their addresses, by device
+  std::map<const VariableImage *, void *> shadows;     // the host's stand-ins for them
 };
 
 struct Kernel {

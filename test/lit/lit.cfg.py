@@ -26,6 +26,7 @@ commands = {
         f"-I{build}/include",
         f"-isystem{cuda}/include/cccl",
         f"-idirafter{build}/share/mapsc/stubs",
+        "--include=mapsc_prelude.h",
     ],
     "%build": [build],
     "%cuda_path": [cuda],

@@ -23,15 +23,6 @@ using namespace llvm;
 namespace mapsc::cpu {
 namespace {
 
-// The cache-hinted accesses that nvcc has and Clang's headers lack.
-constexpr StringLiteral prelude = R"(#pragma clang system_header
-#define MAPSC_LOAD(name) template <class T> __device__ T name(const T *p) { return *p; }
-#define MAPSC_STORE(name) template <class T> __device__ void name(T *p, __remove_cv(T) value) { *p = value; }
-MAPSC_LOAD(__ldca) MAPSC_LOAD(__ldlu) MAPSC_STORE(__stwb) MAPSC_STORE(__stcg) MAPSC_STORE(__stcs)
-#undef MAPSC_LOAD
-#undef MAPSC_STORE
-)";
-
 // Enough to take locals out of memory and drop dead code. Unrolling would cost more to compile than it saves.
 constexpr StringLiteral simplification = "globaldce,cgscc(inline,function(sroa,early-cse,simplifycfg,instcombine<no-"
                                          "verify-fixpoint>,simplifycfg)),globaldce";
@@ -46,8 +37,8 @@ Error writeText(StringRef path, StringRef text) {
 // Runs one of Clang's two passes. The user's flags come between the defaults and what the executor needs.
 Expected<std::unique_ptr<Module>> runClang(const CompileJob &job, const std::string &folder,
                                            ArrayRef<StringRef> required, LLVMContext &context) {
-  const std::string header = folder + "/" + preludeName.str(), bitcode = folder + "/pass.bc";
-  SmallVector<StringRef> command{job.clang, "-Wno-unknown-cuda-version", "-include", header};
+  const std::string bitcode = folder + "/pass.bc";
+  SmallVector<StringRef> command{job.clang, "-Wno-unknown-cuda-version"};
   append_range(command, job.clangFlags);
   append_range(command, required);
   // nvcc's launches follow this macro, and Clang's follow a flag.
@@ -148,7 +139,6 @@ Error compile(const CompileJob &job) {
     return createFileError(created, code);
   const std::string folder(created), placeholder = folder + "/gpu.bin";
   const scope_exit cleanUp([&] { std::ignore = sys::fs::remove_directories(folder); });
-  if (Error error = writeText(folder + "/" + preludeName.str(), prelude)) return error;
   if (Error error = writeText(placeholder, "")) return error;
 
   LLVMContext context;
@@ -165,6 +155,7 @@ Error compile(const CompileJob &job) {
 
   auto machine = createMachine((*host)->getTargetTriple());
   if (!machine) return machine.takeError();
+  matchVariables(**device, **host);
   Expected<std::string> image = retarget(**device, **machine);
   if (!image) return image.takeError();
   definePerThreadCalls(**host);

@@ -10,7 +10,7 @@ namespace mapsc::cpu {
 struct CompileJob {
   std::string clang; // the path of clang++
   std::string input, object;
-  std::vector<std::string> clangFlags; // the CUDA path, includes, defines and -std
+  std::vector<std::string> clangFlags; // the CUDA path, the prelude, includes, defines and -std
   bool contract = true;                // whether device code may fuse a * b + c, as under --fmad=true
 };
 

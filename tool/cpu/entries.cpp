@@ -76,11 +76,7 @@ std::vector<Entry> addEntries(Module &module) {
     // Other threads reach the same memory while this one waits at a barrier.
     for (Argument &parameter : function.args()) parameter.removeAttr(Attribute::NoAlias);
   }
-  // The host may name a variable that no kernel uses.
-  for (GlobalVariable &variable : module.globals()) {
-    variable.setComdat(nullptr);
-    if (variable.isExternallyInitialized()) variable.setLinkage(GlobalValue::ExternalLinkage);
-  }
+  for (GlobalVariable &variable : module.globals()) variable.setComdat(nullptr);
   removeFromUsedLists(module, [](Constant *) { return true; });
   mergeDynamicShared(module);
 

@@ -3,6 +3,8 @@
 #include "passes.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringSet.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/ReplaceConstant.h>
@@ -15,6 +17,8 @@ namespace {
 std::uint64_t bytesOf(const GlobalVariable &variable) {
   return variable.getDataLayout().getTypeAllocSize(variable.getValueType());
 }
+
+bool isManaged(const GlobalVariable &variable) { return variable.getSection() == managedSection; }
 
 // Builds constants in the shapes of abi.h.
 class Constants {
@@ -103,13 +107,14 @@ Function *addInitialiser(Module &module, Constants &constants, ArrayRef<GlobalVa
   builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
   for (GlobalVariable *variable : variables) {
     Constant *value = variable->getInitializer();
+    variable->setInitializer(nullptr);
+    if (isManaged(*variable)) continue;
     if (value->isNullValue())
       builder.CreateMemSet(variable, builder.getInt8(0), bytesOf(*variable), Align());
     else if (value->needsRelocation())
       builder.CreateAlignedStore(value, variable, Align());
     else
       builder.CreateMemCpy(variable, Align(), constants.stored(value), Align(), bytesOf(*variable));
-    variable->setInitializer(nullptr);
   }
   builder.CreateRetVoid();
   return function;
@@ -139,6 +144,25 @@ void lookUpAtEachUse(GlobalVariable &variable, unsigned index) {
 
 } // namespace
 
+void matchVariables(Module &device, Module &host) {
+  StringSet<> registered;
+  if (Function *registration = host.getFunction("__cudaRegisterVar"))
+    for (User *user : registration->users())
+      if (StringRef name; getConstantStringInfo(cast<CallBase>(user)->getArgOperand(2), name)) registered.insert(name);
+  for (GlobalVariable &variable : device.globals()) {
+    if (variable.isDeclaration() || variable.getName().starts_with("llvm.")) continue;
+    // Clang also gives the device a copy of each of the host's constants, which may point to host code.
+    variable.setLinkage(registered.contains(variable.getName()) ? GlobalValue::ExternalLinkage
+                                                                : GlobalValue::InternalLinkage);
+    GlobalVariable *shadow = host.getNamedGlobal(variable.getName());
+    if (!shadow || !isManaged(variable)) continue;
+    if (variable.getInitializer()->needsRelocation())
+      variable.setInitializer(nullptr); // One module's addresses mean nothing in the other, so it is refused.
+    else
+      shadow->replaceInitializer(variable.getInitializer());
+  }
+}
+
 Expected<GlobalVariable *> buildImage(Module &module, ArrayRef<Entry> entries) {
   SmallVector<GlobalVariable *> shared, global;
   for (GlobalVariable &variable : module.globals()) {
@@ -146,6 +170,10 @@ Expected<GlobalVariable *> buildImage(Module &module, ArrayRef<Entry> entries) {
       shared.push_back(&variable);
     else if (!variable.isDeclaration())
       global.push_back(&variable);
+    else if (isManaged(variable))
+      return createStringError(
+          "the managed variable '" + demangle(variable.getName()) +
+          "' is defined elsewhere or starts as an address; define it here, and set it in host code");
     // Clang declares threadIdx and its kin as weak variables, and never reads them.
     else if (!variable.getName().starts_with(executorPrefix) && !variable.hasExternalWeakLinkage())
       return createStringError("the device variable '" + demangle(variable.getName()) +
@@ -165,7 +193,8 @@ Expected<GlobalVariable *> buildImage(Module &module, ArrayRef<Entry> entries) {
   const SmallVector<Constant *> sharedSizes = placeShared(constants, shared);
   Function *initialiser = addInitialiser(module, constants, global);
   for (auto [index, variable] : enumerate(global)) {
-    variables.push_back(constants.record({constants.text(variable->getName()), constants.number(bytesOf(*variable))}));
+    variables.push_back(constants.record({constants.text(variable->getName()), constants.number(bytesOf(*variable)),
+                                          constants.number(isManaged(*variable))}));
     lookUpAtEachUse(*variable, index);
   }
 

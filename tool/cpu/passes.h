@@ -10,6 +10,10 @@ namespace mapsc::cpu {
 
 constexpr unsigned sharedSpace = 3; // NVPTX's address space for __shared__
 constexpr llvm::StringLiteral entryPrefix = "thread.", preludeName = "mapsc_prelude.h";
+constexpr llvm::StringLiteral managedSection = "mapsc_managed"; // as the prelude names it
+
+// Keeps the variables that the host can name, and gives the host the initial values of managed ones.
+void matchVariables(llvm::Module &device, llvm::Module &host);
 
 // Gives conversions, divisions and shifts the results they have on a GPU, before the optimiser can call them undefined.
 void defineArithmetic(llvm::Module &module);

@@ -26,6 +26,8 @@ std::string Installation::includeDirectory() const { return prefix + "/include";
 std::string Installation::library(llvm::StringRef name) const { return (prefix + "/lib/lib" + name + ".a").str(); }
 std::string Installation::cudaLibraryDirectory() const { return toolkit + "/lib64"; }
 
+std::string Installation::preludeFlag() const { return "--include=" + prefix + "/share/mapsc/stubs/mapsc_prelude.h"; }
+
 std::vector<std::string> Installation::clangFlags() const {
   return {
       "--cuda-path=" + toolkit,

@@ -22,6 +22,8 @@ public:
   std::string library(llvm::StringRef name) const;
   std::string cudaLibraryDirectory() const;
 
+  /// The flag that includes the prelude. It goes before the user's own -include flags.
+  std::string preludeFlag() const;
   /// What Clang needs to parse CUDA with this toolkit, as nvcc would.
   std::vector<std::string> clangFlags() const;
 

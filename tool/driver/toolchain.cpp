@@ -51,8 +51,9 @@ Strings nvccCommand(const Toolchain &toolchain) {
 
 llvm::Error Toolchain::translate(llvm::StringRef input, llvm::StringRef output, KernelOptions options,
                                  const Depfile &depfile) const {
-  Strings command = concatenate({Installation::clang(), "-fsyntax-only", "--cuda-host-only"}, flags.clang,
-                                installation.clangFlags(), Strings{"-xcuda", input.str()});
+  Strings command =
+      concatenate({Installation::clang(), "-fsyntax-only", "--cuda-host-only", installation.preludeFlag()}, flags.clang,
+                  installation.clangFlags(), Strings{"-xcuda", input.str()});
   if (!depfile.path.empty()) llvm::append_values(command, "-MD", "-MF", depfile.path, "-MQ", depfile.target);
   options.contract = flags.contract;
 
@@ -72,7 +73,8 @@ llvm::Error Toolchain::compile(llvm::StringRef source, llvm::StringRef object) c
                        .input = source.str(),
                        .object = object.str(),
                        // The executor has no device link: each file's device code stands alone.
-                       .clangFlags = concatenate(flags.clang, installation.clangFlags(), Strings{"-fno-gpu-rdc"}),
+                       .clangFlags = concatenate({installation.preludeFlag()}, flags.clang, installation.clangFlags(),
+                                                 Strings{"-fno-gpu-rdc"}),
                        .contract = flags.contract});
 }
 

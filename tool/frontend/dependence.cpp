@@ -54,6 +54,8 @@ void Dependence::widen(MaybeCause &cause, const MaybeCause &other) {
 }
 
 Dependence::MaybeCause Dependence::causeOf(const IdentifierInfo &name, SourceLocation use) const {
+  // The prelude defines it as nvcc does.
+  if (name.isStr("__NVCC__") && name.hasMacroDefinition()) return std::nullopt;
   if (std::optional<Pass> pass = predefinedDifference(name.getName())) return Cause{use, *pass};
   return tainted_.lookup(&name);
 }

@@ -51,6 +51,10 @@ public:
     }
 
     host_.edits.add(*loopEdit(*first.statement, host_.output.site(first.statement->getBeginLoc())));
+    for (const Attribute *attribute : host_.attributes.on(*first.statement))
+      if (attribute->kind->name == "scratch")
+        host_.reporter.warning(attribute->range, "mapsc does not act on " + attribute->quoted() +
+                                                     " yet; these buffers keep what the loop writes");
     for (auto [instance, guards] : llvm::zip(instances, plans)) {
       for (const rewrite::Edit &edit : guards.edits) host_.edits.add(edit);
       // With another file's copy the loop would still be right, only plain.
@@ -88,7 +92,7 @@ private:
                                  " is in device code; put it on the host statement that launches kernels");
         return false;
       }
-      if (attribute->kind->name != "iterate")
+      if (attribute->kind->name != "iterate" && attribute->kind->name != "scratch")
         return leave(instance, "mapsc does not act on " + attribute->quoted() + " yet");
     }
     if (runsOnDevice(*function) || (function->isConstexpr() && !isLambdaCallOperator(function)))

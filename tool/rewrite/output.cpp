@@ -51,7 +51,7 @@ std::string Output::prologue() const {
                           stringLiteral(place.getFilename()), place.getLine());
   }
   for (StringRef name : macros) text += llvm::formatv("#pragma pop_macro(\"{0}\")\n", name);
-  return text + R"(#ifdef __NVCC__
+  return text + R"(#ifndef __CUDA__
 #pragma nv_diag_suppress 2803, 2648 // the maps:: attributes, and an abi_tag on a member template
 #pragma GCC diagnostic ignored "-Wattributes"
 #else
@@ -69,12 +69,15 @@ std::string Output::epilogue(ArrayRef<StringRef> unseenMacros) const {
   for (StringRef name : macros) text += llvm::formatv("#undef {0}\n", name);
 
   if (!kernels_.empty()) {
-    text += "#include <maps/launcher.h>\n";
+    text += "#include <maps/contraction.h>\n#include <maps/launcher.h>\n";
     for (const Kernel &kernel : kernels_) text += "\n" + kernel.text + "\n";
+    const SourceManager &sources = preprocessor_.getSourceManager();
+    StringRef source = sources.getBufferName(sources.getLocForStartOfFile(sources.getMainFileID()));
     text += "\nstatic const maps::Kernel *mapsFindHere(const void *mapsStub) {\n";
     for (const Kernel &kernel : kernels_)
-      text += llvm::formatv("  if (mapsStub == reinterpret_cast<const void *>({0})) return &{1}::kernel;\n",
-                            kernel.address, kernel.space);
+      text += llvm::formatv("  if (mapsStub == reinterpret_cast<const void *>({0}))\n"
+                            "    return maps::ifRoundingAgrees<{1}::Stage::contracts>({1}::kernel, {2});\n",
+                            kernel.address, kernel.space, stringLiteral(source));
     text += "  return nullptr;\n}\nstatic const maps::Lookup mapsLookup(mapsFindHere);\n";
   }
   if (!sites_.empty()) {

@@ -9,7 +9,7 @@ __global__ void holds([[maps::injective]] int *out) {
 #endif
 }
 
-#ifndef __NVCC__
+#ifdef __clang__
 __device__ int lies() { return 1; }
 #else
 __device__ int lies() { return 2; }

@@ -7,9 +7,6 @@ __global__ void step(float *data) {}
 void host(float *a) {
   // CHECK: :[[@LINE+1]]:5: warning: this block is left as it is: mapsc does not act on 'maps::fuse' yet
   [[maps::fuse]] { step<<<1, 1>>>(a); }
-  // CHECK: :[[@LINE+1]]:5: warning: this loop is left as it is: mapsc does not act on 'maps::scratch' yet
-  [[maps::iterate, maps::scratch(a)]] for (int t = 0; t < 2; ++t)
-    step<<<1, 1>>>(a);
 }
 
 // CHECK: :[[@LINE+1]]:21: warning: 'a' is left as it is: mapsc has no schedule for 'maps::block' yet

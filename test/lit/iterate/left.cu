@@ -25,7 +25,7 @@ void host(float *a, int n) {
   // CHECK: :[[@LINE+3]]:2: note: the compilers part here
   [[maps::iterate]] while (n--) {
     step<<<1, 1>>>(a);
-#ifdef __NVCC__
+#ifndef __clang__
     opaque(a);
 #endif
   }
@@ -42,7 +42,7 @@ void host(float *a, int n) {
   [[maps::iterate]] for (int t = 0; t < n; ++t)
     step<<<1, 1>>>(a);
 
-#ifdef __NVCC__
+#ifndef __clang__
   // CHECK: :[[@LINE+1]]:3: warning: this annotated code is left as it is: it is in a branch that depends on the compiler
   [[maps::iterate]] while (n--)
     step<<<1, 1>>>(a);

@@ -119,7 +119,7 @@ int main() {
   std::puts("");
 }
 
-// CHECK-DAG: (&::set)) return
+// CHECK-DAG: (&::set))
 // CHECK-DAG: (static_cast<void (*)(int *, Pair)>(&::pick))) return
-// CHECK-DAG: (&::times<3, double>)) return
-// CHECK-DAG: (&::outer::hidden)) return
+// CHECK-DAG: (&::times<3, double>))
+// CHECK-DAG: (&::outer::hidden))

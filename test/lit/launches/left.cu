@@ -35,7 +35,7 @@ void host(int *out) {
 #endif
   }();
 
-#ifdef __NVCC__
+#ifndef __clang__
   // CHECK: :[[@LINE+1]]:3: warning: this launch is left as it is: it is in a branch that depends on the compiler
   fill<<<1, 1>>>(out);
 #endif
