@@ -75,6 +75,10 @@ public:
   virtual Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) = 0;
 };
 
+namespace check {
+struct Audit;
+}
+
 /// The generated code for one kernel, or one instantiation of a kernel template.
 /// `arguments` is as cudaLaunchKernel takes it, and `config` must be one that the original kernel accepts.
 struct Kernel {
@@ -82,6 +86,8 @@ struct Kernel {
   /// The same as bind(config, arguments)->run(), with no allocation.
   Outcome (*run)(const Config &config, void **arguments);
   std::unique_ptr<Task> (*bind)(const Config &config, void **arguments);
+  /// Set under --check.
+  const check::Audit &(*audit)() = nullptr;
 };
 
 /// The addresses [begin, end) of the allocation that holds `address`; empty where CUDA knows of none.

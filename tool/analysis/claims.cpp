@@ -15,9 +15,6 @@ namespace {
 
 using Offsets = std::array<std::int64_t, maxRank>;
 
-/// With constant extents, another field lies a constant distance away too. Past this many points, it is taken for one.
-constexpr std::int64_t farAway = 64;
-
 /// An access at a constant number of points from a base.
 struct Site {
   const Access *access;
@@ -242,13 +239,12 @@ private:
   Verdict verdict_;
 };
 
-/// The argument that holds an array's pointer, and where in it.
+} // namespace
+
 std::pair<int, std::int64_t> placeOf(AtomRef array) {
   return {array->variable->argument,
           array->op == ir::Op::Load ? array->a.constantTerm() : array->variable->argumentOffset};
 }
-
-} // namespace
 
 const ir::Claims *claimsOn(AtomRef array, const ir::Kernel &kernel) {
   auto found = llvm::find_if(kernel.claims, [&](const ir::Claims &claims) {

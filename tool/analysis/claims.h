@@ -6,6 +6,11 @@
 
 namespace mapsc::analysis {
 
+/// With constant extents, another field lies a constant distance away too. Past this many points, it is taken for one.
+inline constexpr std::int64_t farAway = 64;
+
+/// The argument that holds an array's pointer, and where in it.
+std::pair<int, std::int64_t> placeOf(AtomRef array);
 /// The claims on an array; null where it has none.
 const ir::Claims *claimsOn(AtomRef array, const ir::Kernel &kernel);
 /// The user's name for an array.

@@ -73,6 +73,9 @@ public:
     Version general = versionOf(*form, edges, {});
     plan.verdict = checkClaims(kernel_, form->everywhere.accesses, general.accesses, form->mapping, algebra_);
     plan.ordinary = general.ordinary;
+    plan.everywhere = form->everywhere.accesses;
+    plan.interior = general.accesses;
+    plan.edges = edges;
     if (const Access *access = unorderable(form->everywhere.accesses, form->lifted)) {
       plan.untiled = {access->location, "this access is not to an array among its arguments, and must stay in order"};
     } else {

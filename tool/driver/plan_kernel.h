@@ -17,6 +17,9 @@ struct KernelPlan {
   emit::Stage stage;
   /// The interior's accesses that stay ordinary loads and stores.
   std::vector<analysis::Access> ordinary;
+  /// The accesses of any point, and of one far from these edges.
+  std::vector<analysis::Access> everywhere, interior;
+  std::optional<analysis::Edges> edges;
 };
 
 KernelPlan planKernel(ir::Kernel &kernel, analysis::Algebra &algebra, const KernelOptions &options);
