@@ -1,8 +1,6 @@
 #include "maps/contraction.h"
 
 #include "maps/launch/host.h"
-#include "quietly.h"
-#include "relaxed_capture.h"
 
 #include <cstdio>
 #include <mutex>
@@ -14,16 +12,8 @@ bool probeFuses(const void *probe) {
   float a = 1 + 0x1p-13f, c = -(1 + 0x1p-12f);
   Index *unfused = host::mappedValues(1);
   if (!unfused) return true;
-  quietly([&] {
-    const RelaxedCapture relaxed;
-    cudaStream_t stream = nullptr;
-    if (const cudaError_t error = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)) return error;
-    void *arguments[] = {&a, &c, static_cast<void *>(&unfused)};
-    cudaError_t status = cudaLaunchKernel(probe, dim3(), dim3(), arguments, 0, stream);
-    if (status == cudaSuccess) status = cudaStreamSynchronize(stream);
-    cudaStreamDestroy(stream);
-    return status;
-  });
+  void *arguments[] = {&a, &c, static_cast<void *>(&unfused)};
+  host::runAlone(probe, arguments);
   return *unfused == 0;
 }
 

@@ -42,12 +42,14 @@ struct Affine {
   /// The least and the greatest value on a box that is not empty.
   constexpr Index min(const Box &box) const {
     Index least = constant;
-    for (int axis = 0; axis < maxRank; ++axis) least += slope[axis] * (slope[axis] < 0 ? box.hi[axis] - 1 : box.lo[axis]);
+    for (int axis = 0; axis < maxRank; ++axis)
+      least += slope[axis] * (slope[axis] < 0 ? box.hi[axis] - 1 : box.lo[axis]);
     return least;
   }
   constexpr Index max(const Box &box) const {
     Index most = constant;
-    for (int axis = 0; axis < maxRank; ++axis) most += slope[axis] * (slope[axis] < 0 ? box.lo[axis] : box.hi[axis] - 1);
+    for (int axis = 0; axis < maxRank; ++axis)
+      most += slope[axis] * (slope[axis] < 0 ? box.lo[axis] : box.hi[axis] - 1);
     return most;
   }
 };

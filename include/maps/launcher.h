@@ -31,16 +31,15 @@ public:
 
   Outcome run() override {
     Index *seen = nullptr;
-    bool known = true;
     if constexpr (Stage::observations > 0) {
-      static Index *const lastSeen = host::mappedValues(Stage::observations);
+      static Index *const lastSeen =
+          host::observe(reinterpret_cast<const void *>(device::observe<Stage>), Stage::observations);
       seen = lastSeen;
-      known = false;
       for (int index = 0; seen && index < Stage::observations; ++index)
-        known |= (stage_.observed[index] = static_cast<volatile Index *>(seen)[index]) != 0;
+        stage_.observed[index] = static_cast<volatile Index *>(seen)[index];
     }
-    Outcome outcome{known ? "untiled" : "untiled, to learn its constants", nullptr};
-    if (known && sizeof...(Interiors) > 0) {
+    Outcome outcome{"untiled", Stage::observations > 0 && !seen ? "its constants could not be read" : nullptr};
+    if (!outcome.fallback && sizeof...(Interiors) > 0) {
       Domain domain = domainOf(nullptr);
       outcome.fallback = domain.failure();
       if (!outcome.fallback && tile(stage_, domain.box(), stream_, seen, outcome)) return outcome;
@@ -112,7 +111,7 @@ private:
     interior.describe(plan);
     if (const char *failure = plan.settle()) outcome.fallback = failure;
     if (outcome.fallback || plan.interior().empty()) return false;
-    return firstSuited(interior, plan, part, stream, seen, outcome, typename Interior::Schedules());
+    return firstSuited(interior, plan, stream, seen, outcome, typename Interior::Schedules());
   }
 
   template <class... Views> static std::array<View, sizeof...(Views)> describeViews(List<Views...>) {
@@ -120,19 +119,18 @@ private:
   }
 
   template <class Interior, class... Schedules>
-  static bool firstSuited(const Interior &interior, const Plan &plan, const Box &part, cudaStream_t stream, Index *seen,
+  static bool firstSuited(const Interior &interior, const Plan &plan, cudaStream_t stream, Index *seen,
                           Outcome &outcome, List<Schedules...>) {
-    return (launch<Schedules>(interior, plan, part, stream, seen, outcome) || ...);
+    return (launch<Schedules>(interior, plan, stream, seen, outcome) || ...);
   }
 
   template <class Schedule, class Interior>
-  static bool launch(const Interior &interior, Plan plan, const Box &part, cudaStream_t stream, Index *seen,
-                     Outcome &outcome) {
+  static bool launch(const Interior &interior, Plan plan, cudaStream_t stream, Index *seen, Outcome &outcome) {
     device::Work<Interior, Schedule> work{interior, {}, {}, {}, {}, seen};
     std::size_t sharedBytes = 0;
     Index tiles = Schedule::arrange(plan, work, sharedBytes, typename Interior::Views());
     if (tiles == 0) return false;
-    work.rim = rimOf(part, plan.covered(), Schedule::threads);
+    work.rim = rimOf(plan.part(), work.tiling.covered(plan), Schedule::threads);
     for (int number = 0; number < Interior::Views::size; ++number)
       work.views[number] = work.tiling.rowsOf(plan[number]);
     auto *kernel = device::tiled<Interior, Schedule>;

@@ -1,6 +1,7 @@
 #include "maps/launch/host.h"
 
 #include "quietly.h"
+#include "relaxed_capture.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -37,16 +38,30 @@ bool allowSharedMemory(const void *kernel, std::size_t bytes) {
 Index *mappedValues(int count) {
   void *memory = nullptr;
   bool made = runtime::quietly([&] {
-    // Some stream may be being captured, which otherwise forbids an allocation.
-    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    cudaThreadExchangeStreamCaptureMode(&mode);
-    cudaError_t status = cudaHostAlloc(&memory, count * sizeof(Index), cudaHostAllocPortable | cudaHostAllocMapped);
-    cudaThreadExchangeStreamCaptureMode(&mode);
-    return status;
+    const runtime::RelaxedCapture relaxed;
+    return cudaHostAlloc(&memory, count * sizeof(Index), cudaHostAllocPortable | cudaHostAllocMapped);
   });
   if (!made) return nullptr;
   std::fill_n(static_cast<Index *>(memory), count, 0);
   return static_cast<Index *>(memory);
+}
+
+bool runAlone(const void *kernel, void **arguments) {
+  return runtime::quietly([&] {
+    const runtime::RelaxedCapture relaxed;
+    cudaStream_t stream = nullptr;
+    if (const cudaError_t error = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)) return error;
+    cudaError_t status = cudaLaunchKernel(kernel, dim3(), dim3(), arguments, 0, stream);
+    if (status == cudaSuccess) status = cudaStreamSynchronize(stream);
+    cudaStreamDestroy(stream);
+    return status;
+  });
+}
+
+Index *observe(const void *kernel, int count) {
+  Index *values = mappedValues(count);
+  void *argument = static_cast<void *>(&values);
+  return values && runAlone(kernel, &argument) ? values : nullptr;
 }
 
 } // namespace maps::host

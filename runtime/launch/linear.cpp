@@ -31,13 +31,14 @@ Box boxAround(Box box, const Constraint &constraint) {
 Box boxWithin(Box box, const Constraint &constraint) {
   const Linear &slack = constraint.slack;
   if (box.empty() || slack.min(box) >= 0) return box;
+  Box best;
   for (int axis = maxRank - 1; axis >= 0; --axis) {
     if (slack.slope[axis] == 0) continue;
     Box rest = box;
     bound(rest, axis, slack.slope[axis], without(slack, axis).min(box));
-    if (!rest.empty()) return rest;
+    if (rest.points() > best.points()) best = rest;
   }
-  return {};
+  return best;
 }
 
 bool distinct(const Affine &address, Index bytes, const Box &box) {

@@ -153,7 +153,7 @@ Schedule stream(const Body &body, int across) {
 std::optional<Schedule> tile(const Body &body, int across) {
   const TileRow &row = *llvm::find_if(tiles, [&](const TileRow &entry) { return body.operations <= entry.operations; });
   Schedule schedule{Tile, {across, across == 1 ? 2 * row.rows : row.rows, 1}, row.threads, row.steps, row.fetches};
-  if (body.rank == 3) schedule = {Tile, {across, 2, 1}, 256, 4, row.fetches};
+  if (body.rank == 3) schedule = {Tile, {across, 2, 1}, 256, 3, row.fetches};
   while (schedule.points[1] > 1 && !body.allows(schedule)) schedule.points[1] /= 2;
   while (true) {
     std::int64_t bytes = 0, planes = body.rank == 3 ? schedule.steps : 1;
@@ -195,6 +195,8 @@ Choice choose(const ir::Block &code, llvm::ArrayRef<View> views, int rank, bool 
 
   Choice choice;
   if (wide) choice.schedules.push_back(stream(body, across));
+  // A 3-D grid with two ghost cells to a row is common, and has rows aligned for half the width.
+  if (wide && rank == 3 && across >= 4) choice.schedules.push_back(stream(body, across / 2));
   // Wide loads need aligned rows. A tile aligns them, which pays for narrow elements and for a window or two alone.
   auto inputs = llvm::count_if(views, [](const View &view) { return !view.output; });
   bool alike = !body.any([&](const View &view) { return view.cell != views[0].cell; });

@@ -38,6 +38,10 @@ struct Tiling {
   /// How many patches each thread computes.
   int steps;
   Divisor across, down;
+  int height, depth;
+  /// In 3-D, the rim's few columns on either side go to one more block in each row of tiles. Rows are short there, and
+  /// those columns then meet their neighbours in the L2 cache and not in memory.
+  int before, after;
   /// The rows and planes from a thread's cells to those that it fetches into the L2 cache for a later one.
   int aheadRows, aheadPlanes;
 
@@ -55,9 +59,20 @@ struct Tiling {
     Index rows = ceilTo(int(plan.pointsAhead() / end[0] / depth), int(height));
     aheadRows = int(plan.rank() == 3 ? rows % end[1] : rows);
     aheadPlanes = int(plan.rank() == 3 ? rows / end[1] * depth : 0);
+    this->height = int(height), this->depth = int(depth);
+    before = int(box.lo[0] - plan.part().lo[0]), after = int(plan.part().hi[0] - box.hi[0]);
+    if (plan.rank() < 3 || before + after > 32) before = after = 0;
+    count[0] += before + after > 0;
     across = Divisor::of(count[0]);
     down = Divisor::of(count[1]);
     return count[0] * count[1] * count[2];
+  }
+
+  /// The points that the tiles and the blocks beside them compute.
+  Box covered(const Plan &plan) const {
+    Box box = plan.covered();
+    box.lo[0] -= before, box.hi[0] += after;
+    return box;
   }
 
   Rows rowsOf(const View &view) const {
@@ -99,6 +114,18 @@ template <class Stage> MAPS_DEVICE void runRim(const Stage &stage, const Rim &ri
   if (plane >= slab.extent[2]) return;
   stage.point(slab.lo[0] + int(index - rows * slab.extent[0]), slab.lo[1] + int(rows - plane * slab.extent[1]),
               slab.lo[2] + int(plane));
+}
+
+template <class Stage> MAPS_DEVICE void runSides(const Stage &stage, const Tiling &tiling, int3 tile) {
+  int y = tile.y * tiling.height, z = tile.z * tiling.depth;
+  unsigned columns = tiling.before + tiling.after, rows = min(tiling.height, tiling.end[1] - y);
+  unsigned count = columns * rows * min(tiling.depth, tiling.end[2] - z);
+#pragma unroll 1
+  for (unsigned index = threadIdx.x; index < count; index += blockDim.x) {
+    int side = int(index % columns) - tiling.before;
+    stage.point(tiling.origin[0] + side + (side < 0 ? tiling.first : tiling.end[0]),
+                tiling.origin[1] + y + int(index / columns % rows), tiling.origin[2] + z + int(index / columns / rows));
+  }
 }
 
 /// The host plans with the constants that an earlier launch saw. If they have changed since, this tells the host, runs
@@ -151,11 +178,13 @@ __global__ void __launch_bounds__(Schedule::threads, Schedule::residents)
     tiled(const __grid_constant__ Work<Interior, Schedule> work) {
   if constexpr (Interior::observations > 0)
     if (work.seen && rerunIfStale(work.stage, work.seen)) return;
-  if (blockIdx.x < work.rim.blocks)
-    runRim(work.stage, work.rim);
-  else
-    Schedule::run(work, work.tiling.template tileOf<Interior::rank>(blockIdx.x - work.rim.blocks),
-                  typename Interior::Views());
+  if (blockIdx.x < work.rim.blocks) return runRim(work.stage, work.rim);
+  const Tiling &tiling = work.tiling;
+  int3 tile = tiling.tileOf<Interior::rank>(blockIdx.x - work.rim.blocks);
+  if constexpr (Interior::rank == 3)
+    if (tiling.before + tiling.after > 0 && tile.x + 1u == tiling.across.value)
+      return runSides(work.stage, tiling, tile);
+  Schedule::run(work, tile, typename Interior::Views());
 }
 
 } // namespace device

@@ -21,4 +21,10 @@ bool allowSharedMemory(const void *kernel, std::size_t bytes);
 /// Zeroed host memory that kernels on any device can write, and that lives as long as the process; or null.
 Index *mappedValues(int count);
 
+/// Runs one thread of `kernel` on a stream of its own, and waits for it alone. Safe while a stream is being captured.
+bool runAlone(const void *kernel, void **arguments);
+
+/// Mapped values that `kernel`, which takes their address, has filled in; or null.
+Index *observe(const void *kernel, int count);
+
 } // namespace maps::host

@@ -42,7 +42,7 @@ constexpr Constraint operator<=(const Linear &a, const Linear &b) { return Const
 
 /// The smallest box around the points of `box` at which the constraint holds.
 Box boxAround(Box box, const Constraint &constraint);
-/// A box within `box` at every point of which the constraint holds. It gives up rows before columns.
+/// The largest box that is left of `box`, by shrinking one axis, at every point of which the constraint holds.
 Box boxWithin(Box box, const Constraint &constraint);
 /// Whether no two points of `box` share any of their `bytes` bytes at `address`.
 bool distinct(const Affine &address, Index bytes, const Box &box);

@@ -23,7 +23,7 @@ class Plan {
 public:
   /// `views` have their reach and sizes set, and outlive the plan.
   Plan(const Box &part, int rank, View *views, int count, host::Gpu gpu)
-      : interior_(part), rank_(rank), views_(views), count_(count), gpu_(gpu) {}
+      : part_(part), interior_(part), rank_(rank), views_(views), count_(count), gpu_(gpu) {}
 
   /// Shrinks the interior until the constraint holds throughout.
   void require(const Constraint &constraint) { interior_ = boxWithin(interior_, constraint); }
@@ -43,6 +43,7 @@ public:
   /// The largest power of two, up to 256, that divides the address of `column` in each of a view's rows.
   Index alignmentAt(int number, Index column) const;
 
+  const Box &part() const { return part_; }
   const Box &interior() const { return interior_; }
   /// The interior in the launch's own coordinates, which differ once it is folded.
   Box covered() const;
@@ -57,7 +58,7 @@ public:
 private:
   static Index alignmentOf(Index address, const View &view);
 
-  Box interior_;
+  Box part_, interior_;
   int rank_;
   View *views_;
   int count_;
