@@ -1,4 +1,5 @@
 // The runtime's entry points: each launch runs at once, or joins this thread's queue.
+#include "check/check.h"
 #include "devices.h"
 #include "log.h"
 #include "queue.h"
@@ -33,17 +34,8 @@ const char *openQueue(int home, cudaStream_t stream) {
   return queue ? nullptr : "another thread is using the devices";
 }
 
-} // namespace
-
-void submit(Site &site, const void *kernel, const Config &config, void **arguments, const void *merge) {
-  const Target &target = targetOf(site, kernel);
+void runGenerated(const Target &target, const Config &config, void **arguments, const void *merge) {
   const bool wantsSplit = usesOtherDevices(target.device);
-  if (!target.generated || !target.accepts(config)) {
-    flush();
-    cudaLaunchKernel(kernel, config.grid, config.block, arguments, config.sharedBytes, config.stream);
-    return logLaunch(target, currentLoop, {{nullptr, target.generated ? "invalid configuration" : "left as it is"}});
-  }
-
   // On one device nothing is gained by holding a launch back.
   const char *refusal = wantsSplit ? openQueue(target.device, config.stream) : nullptr;
   if (!wantsSplit || refusal) {
@@ -53,6 +45,24 @@ void submit(Site &site, const void *kernel, const Config &config, void **argumen
 
   queue->push({&target, currentLoop, config.stream, target.generated->bind(config, arguments), merge});
   if (!currentLoop) flush();
+}
+
+} // namespace
+
+void submit(Site &site, const void *kernel, const Config &config, void **arguments, const void *merge) {
+  const Target &target = targetOf(site, kernel);
+  if (!target.generated || !target.accepts(config)) {
+    flush();
+    cudaLaunchKernel(kernel, config.grid, config.block, arguments, config.sharedBytes, config.stream);
+    return logLaunch(target, currentLoop, {{nullptr, target.generated ? "invalid configuration" : "left as it is"}});
+  }
+
+  if (!target.generated->audit) return runGenerated(target, config, arguments, merge);
+  flush();
+  check::checkLaunch(target, config, arguments, [&] {
+    runGenerated(target, config, arguments, merge);
+    flush();
+  });
 }
 
 } // namespace runtime

@@ -5,6 +5,8 @@
 #include "frontend/read_claims.h"
 #include "frontend/route_launches.h"
 #include "rewrite/includes.h"
+#include "suggest/fix.h"
+#include "suggest/suggest.h"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/PreprocessorOptions.h>
@@ -67,6 +69,7 @@ public:
       if ((annotations.any || queued.contains(kernel)) && generate(*kernel, annotations, generated.size()))
         generated.insert(kernel);
     routeLaunches(host, generated, annotated);
+    if (options_.suggest || options_.fix) annotate(host, annotated);
 
     if (!reporter_.failed() && !options_.output.empty())
       write(output_.text(includes_.flatten(edits.replacements()), dependence_.macros(), options_.output));
@@ -93,12 +96,20 @@ private:
 
     KernelOptions options = options_.kernel;
     options.annotated = annotations.any;
+    options.contract &= !options.check;
     std::string space = "maps_" + kernel.getNameAsString() + "_" + std::to_string(number);
     std::optional<std::string> text = compileKernel(kernel, annotations.claims, space, options, [&](const Decl &used) {
       return dependence_.of(used, Dependence::Pass::Device);
     });
     if (text) output_.addKernel(*address, space, *text);
     return text.has_value();
+  }
+
+  void annotate(const HostCode &host, const KernelSet &annotated) {
+    std::vector<FixItHint> insertions = suggest::suggestAttributes(host, annotated);
+    if (!options_.fix || reporter_.failed()) return;
+    if (llvm::Error error = suggest::applyInsertions(insertions, compiler_.getSourceManager()))
+      reporter_.error({}, "cannot write " + llvm::toString(std::move(error)) + "; make it writable, or use --suggest");
   }
 
   /// One source may be compiled into a program twice, with different macros.

@@ -14,6 +14,8 @@ struct TranslateOptions {
   KernelOptions kernel;
   /// The file to write. Empty: check only.
   std::string output;
+  /// Whether to show the attributes that the file lacks, and whether to write them into it too.
+  bool suggest = false, fix = false;
 };
 
 /// The action expects a --cuda-host-only parse. It replaces the output in one step, and only if there was no error.

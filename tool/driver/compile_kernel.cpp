@@ -1,5 +1,6 @@
 #include "driver/compile_kernel.h"
 
+#include "check/audit.h"
 #include "driver/plan_kernel.h"
 #include "frontend/lower.h"
 
@@ -50,6 +51,16 @@ private:
 
 } // namespace
 
+std::optional<ir::Refusal> lowerKernel(const clang::FunctionDecl &function, const frontend::KernelClaims &claims,
+                                       ir::Kernel &kernel, CompilerDependence dependsOnCompiler) {
+  frontend::UsedDeclarations used;
+  if (auto refusal = frontend::lower(function, claims, kernel, used)) return refusal;
+  for (const clang::Decl *declaration : used)
+    if (auto test = dependsOnCompiler(*declaration))
+      return {{frontend::locationOf(*test), "its code depends on the compiler or the architecture here"}};
+  return std::nullopt;
+}
+
 std::optional<std::string> compileKernel(const clang::FunctionDecl &function, const frontend::KernelClaims &claims,
                                          llvm::StringRef name, const KernelOptions &options,
                                          CompilerDependence dependsOnCompiler) {
@@ -61,11 +72,7 @@ std::optional<std::string> compileKernel(const clang::FunctionDecl &function, co
                        "'" + kernel.name + "' " + outcome + ": " + refusal.reason});
   };
 
-  frontend::UsedDeclarations used;
-  std::optional<ir::Refusal> refusal = frontend::lower(function, claims, kernel, used);
-  for (const clang::Decl *declaration : used)
-    if (auto test = refusal ? std::nullopt : dependsOnCompiler(*declaration))
-      refusal = {frontend::locationOf(*test), "its code depends on the compiler or the architecture here"};
+  std::optional<ir::Refusal> refusal = lowerKernel(function, claims, kernel, dependsOnCompiler);
   analysis::Algebra algebra;
   KernelPlan plan = refusal ? KernelPlan{.refusal = refusal} : planKernel(kernel, algebra, options);
   if (plan.refusal) {
@@ -77,6 +84,12 @@ std::optional<std::string> compileKernel(const clang::FunctionDecl &function, co
   if (plan.untiled) notDone(*plan.untiled, "is not tiled");
   if (options.explain)
     for (const ir::Diagnostic &remark : explain(kernel, plan)) reporter.report(remark);
+  if (options.check) {
+    std::optional<ir::Refusal> obstacle = check::obstacle(plan);
+    if (!obstacle)
+      return check::toAuditedCuda(kernel, plan, algebra, function.getASTContext().getSourceManager(), name);
+    reporter.report({Level::Warning, obstacle->location, "'" + kernel.name + "' is not checked: " + obstacle->reason});
+  }
   return emit::toCuda(plan.stage, name);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frontend/claims.h"
+#include "ir/kernel.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
@@ -18,10 +19,17 @@ struct KernelOptions {
   bool annotated = true;
   /// Prints the IR after each pass on stderr.
   bool printIr = false;
+  /// Makes each launch test the kernel's claims, and compare its results with the original's. Nothing is contracted
+  /// then, since two compilers would not fuse the same products.
+  bool check = false;
 };
 
 /// Says whether nvcc's device pass may see a declaration differently from this parse, and where that is decided.
 using CompilerDependence = llvm::function_ref<std::optional<clang::SourceLocation>(const clang::Decl &)>;
+
+/// Fills `kernel`, or says why it must be left as it is.
+std::optional<ir::Refusal> lowerKernel(const clang::FunctionDecl &function, const frontend::KernelClaims &claims,
+                                       ir::Kernel &kernel, CompilerDependence dependsOnCompiler);
 
 /// Checks the claims of a kernel definition that is not dependent, and reports through its ASTContext's diagnostics.
 /// Returns the text of `namespace <name> { ... const maps::Kernel kernel ... }`, which belongs after all the user's

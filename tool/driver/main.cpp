@@ -45,6 +45,10 @@ cl::opt<Target> targetOption("target", cl::desc("What runs the kernels"), cl::in
                                         clEnumValN(Target::Cpu, "cpu", "The CPU executor (--run's with no GPU)")));
 cl::opt<bool> plain("plain", cl::desc("Build the files as they are, without translating"), cl::cat(category));
 cl::opt<bool> explain("explain", cl::desc("Say what was found and done for each kernel and loop"), cl::cat(category));
+cl::opt<bool> suggest("suggest", cl::desc("Show the attributes that kernels and loops lack"), cl::cat(category));
+cl::opt<bool> fix("fix", cl::desc("Write those attributes into the files"), cl::cat(category));
+cl::opt<bool> check("check", cl::desc("Make each launch test its attributes and compare with the original"),
+                    cl::cat(category));
 cl::opt<bool> printIr("print-ir", cl::desc("Print each kernel's IR after each pass"), cl::cat(category));
 cl::opt<std::string> database("p", cl::desc("Take the flags from this folder's compile_commands.json"),
                               cl::value_desc("folder"), cl::cat(category));
@@ -67,6 +71,10 @@ llvm::Error checkOptions() {
   if (output == "-") return createStringError("mapsc does not write to standard output; give -o a file");
   if (plain && lastPhase == Phase::Translate)
     return createStringError("--plain leaves nothing to do; add -c, --link or --run");
+  if (plain && (check || suggest))
+    return createStringError("--plain skips what --check and --suggest do; leave it out");
+  if (fix && (!output.empty() || lastPhase != Phase::Translate))
+    return createStringError("--fix only edits the sources; build them with a second command");
   if (!runArguments.empty() && lastPhase != Phase::Run)
     return createStringError("--run-args has no program to run; add --run");
   if (wantsDepfile() && (links || plain))
@@ -117,6 +125,7 @@ llvm::Expected<Toolchain> makeToolchain(const char *argv0, Strings givenFlags) {
     if (!recorded) return recorded.takeError();
     givenFlags.insert(givenFlags.begin(), recorded->begin(), recorded->end());
   }
+  if (check) givenFlags.emplace_back("--fmad=false");
   llvm::Expected<CompilerFlags> flags = translateNvccFlags(givenFlags);
   if (!flags) return flags.takeError();
   if (lastPhase == Phase::Run && !flags->namesArchitecture) flags->nvcc.emplace_back("-arch=native");
@@ -129,7 +138,12 @@ llvm::Expected<Toolchain> makeToolchain(const char *argv0, Strings givenFlags) {
 llvm::Error translate(const Toolchain &toolchain, StringRef input, StringRef translation, StringRef ruleTarget) {
   Depfile depfile;
   if (wantsDepfile()) depfile = {depfilePath.empty() ? output + ".d" : depfilePath, ruleTarget.str()};
-  return toolchain.translate(input, translation, {.explain = explain, .printIr = printIr}, depfile);
+  return toolchain.translate(input,
+                             {.kernel = {.explain = explain, .printIr = printIr, .check = check},
+                              .output = translation.str(),
+                              .suggest = suggest,
+                              .fix = fix},
+                             depfile);
 }
 
 /// Does every phase after translation too, with the files between them in `scratch`. Returns the exit status.

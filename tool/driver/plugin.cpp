@@ -23,6 +23,12 @@ class Plugin : public PluginASTAction {
     for (StringRef argument : arguments) {
       if (argument == "explain") {
         options_.kernel.explain = true;
+      } else if (argument == "suggest") {
+        options_.suggest = true;
+      } else if (argument == "fix") {
+        options_.fix = true;
+      } else if (argument == "check") {
+        options_.kernel.check = true;
       } else if (argument == "print-ir") {
         options_.kernel.printIr = true;
       } else if (argument == "fmad=true" || argument == "fmad=false") {
@@ -32,7 +38,7 @@ class Plugin : public PluginASTAction {
       } else {
         frontend::Reporter(compiler.getDiagnostics())
             .error({}, "unknown argument '-fplugin-arg-mapsc-" + argument +
-                           "'; use explain, print-ir, fmad=true, fmad=false or output=<file>");
+                           "'; use explain, suggest, fix, check, print-ir, fmad=true, fmad=false or output=<file>");
         return false;
       }
     }

@@ -1,7 +1,6 @@
 #include "driver/toolchain.h"
 
 #include "cpu/compile.h"
-#include "driver/action.h"
 
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
@@ -49,20 +48,19 @@ Strings nvccCommand(const Toolchain &toolchain) {
 
 } // namespace
 
-llvm::Error Toolchain::translate(llvm::StringRef input, llvm::StringRef output, KernelOptions options,
-                                 const Depfile &depfile) const {
+llvm::Error Toolchain::translate(llvm::StringRef input, TranslateOptions options, const Depfile &depfile) const {
   Strings command =
       concatenate({Installation::clang(), "-fsyntax-only", "--cuda-host-only", installation.preludeFlag()}, flags.clang,
                   installation.clangFlags(), Strings{"-xcuda", input.str()});
   if (!depfile.path.empty()) llvm::append_values(command, "-MD", "-MF", depfile.path, "-MQ", depfile.target);
-  options.contract = flags.contract;
+  options.kernel.contract = flags.contract;
 
   std::shared_ptr<clang::CompilerInvocation> invocation = parseClangCommand(command);
   if (!invocation) return llvm::make_error<ReportedError>();
   clang::CompilerInstance compiler(invocation);
   compiler.createVirtualFileSystem();
   compiler.createDiagnostics();
-  bool succeeded = compiler.ExecuteAction(*makeTranslateAction({options, output.str()}));
+  bool succeeded = compiler.ExecuteAction(*makeTranslateAction(std::move(options)));
   return succeeded ? llvm::Error::success() : llvm::make_error<ReportedError>();
 }
 

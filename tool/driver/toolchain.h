@@ -1,7 +1,7 @@
 // The steps from a CUDA file to a running program.
 #pragma once
 
-#include "driver/compile_kernel.h"
+#include "driver/action.h"
 #include "driver/installation.h"
 #include "driver/nvcc_flags.h"
 
@@ -27,9 +27,7 @@ struct Toolchain {
   Target target;
   CompilerFlags flags;
 
-  /// An empty `output` only checks the input.
-  llvm::Error translate(llvm::StringRef input, llvm::StringRef output, KernelOptions options,
-                        const Depfile &depfile) const;
+  llvm::Error translate(llvm::StringRef input, TranslateOptions options, const Depfile &depfile) const;
   llvm::Error compile(llvm::StringRef source, llvm::StringRef object) const;
   llvm::Error link(llvm::ArrayRef<std::string> objects, llvm::StringRef program) const;
 };

@@ -12,12 +12,6 @@ using namespace clang;
 namespace mapsc::frontend {
 namespace {
 
-/// A statement with attributes, in one instantiation of the function around it.
-struct Instance {
-  const Stmt *statement;
-  const FunctionDecl *function;
-};
-
 std::string describe(const Hazard &hazard) {
   return hazard.callee ? "mapsc cannot see through " + quoted(*hazard.callee) : "mapsc cannot see what this does";
 }
@@ -32,24 +26,28 @@ class LoopRewriter {
 public:
   explicit LoopRewriter(const HostCode &host) : host_(host), effects_(host.dependence) {}
 
-  /// The instances share their text, so all are rewritten or none is.
-  void rewrite(ArrayRef<Instance> instances) {
+  /// The instances share their text, so each has its guards or none has.
+  std::vector<Guards> plan(ArrayRef<LoopInstance> instances) {
     std::vector<Guards> plans;
-    for (const Instance &instance : instances) {
-      if (!isSuitable(instance)) return;
+    for (const LoopInstance &instance : instances) {
+      if (!isSuitable(instance)) return {};
       Guards &guards = plans.emplace_back(guardLoop(*instance.statement, host_, effects_));
       if (guards.unguarded) {
         leave(instance, "its launches would have to stop for the whole loop; move the statement in the way before it");
-        return host_.reporter.note(guards.unguarded->where, describe(*guards.unguarded));
+        note(instance, guards.unguarded->where, describe(*guards.unguarded));
+        return {};
       }
     }
-    const Instance &first = instances.front();
-    if (llvm::all_of(plans, [](const Guards &guards) { return guards.launches.empty(); })) {
-      leave(first, "mapsc sees no launch in it that it can queue");
-      for (const Hazard &hazard : plans.front().paused) host_.reporter.note(hazard.where, describe(hazard));
-      return;
-    }
+    if (llvm::any_of(plans, [](const Guards &guards) { return !guards.launches.empty(); })) return plans;
+    leave(instances.front(), "mapsc sees no launch in it that it can queue");
+    for (const Hazard &hazard : plans.front().paused) note(instances.front(), hazard.where, describe(hazard));
+    return {};
+  }
 
+  void rewrite(ArrayRef<LoopInstance> instances) {
+    std::vector<Guards> plans = plan(instances);
+    if (plans.empty()) return;
+    const LoopInstance &first = instances.front();
     host_.edits.add(*loopEdit(*first.statement, host_.output.site(first.statement->getBeginLoc())));
     for (const Attribute *attribute : host_.attributes.on(*first.statement))
       if (attribute->kind->name == "scratch")
@@ -83,7 +81,7 @@ private:
     return host_.edits.allows(prefix) ? std::optional(prefix) : std::nullopt;
   }
 
-  bool isSuitable(const Instance &instance) {
+  bool isSuitable(const LoopInstance &instance) {
     const auto &[statement, function] = instance;
     for (const Attribute *attribute : host_.attributes.on(*statement)) {
       if (runsOnDevice(*function) && !function->hasAttr<CUDAHostAttr>()) {
@@ -99,7 +97,7 @@ private:
       return leave(instance, "its function is not for the host alone; move the loop to one that is");
     if (std::optional<SourceLocation> test = host_.dependence.of(statement->getSourceRange(), Dependence::Pass::Host)) {
       leave(instance, "nvcc may see other code in it than mapsc does; move that code into a function");
-      host_.reporter.note(*test, "the compilers part here");
+      note(instance, *test, "the compilers part here");
       return false;
     }
     bool suspends = false;
@@ -114,7 +112,14 @@ private:
     return true;
   }
 
-  bool leave(const Instance &instance, const Twine &reason) {
+  bool isAnnotated(const LoopInstance &instance) const { return !host_.attributes.on(*instance.statement).empty(); }
+
+  void note(const LoopInstance &instance, SourceRange where, const Twine &message) {
+    if (isAnnotated(instance)) host_.reporter.note(where, message);
+  }
+
+  bool leave(const LoopInstance &instance, const Twine &reason) {
+    if (!isAnnotated(instance)) return false;
     StringRef subject = isa<CompoundStmt>(instance.statement) ? "block" : "loop";
     host_.reporter.warning(host_.attributes.on(*instance.statement).front()->range,
                            "this " + subject + " is left as it is: " + reason);
@@ -135,8 +140,14 @@ private:
 
 } // namespace
 
+std::vector<const CUDAKernelCallExpr *> queueableLaunches(const HostCode &host, ArrayRef<LoopInstance> instances) {
+  std::vector<const CUDAKernelCallExpr *> launches;
+  for (const Guards &guards : LoopRewriter(host).plan(instances)) llvm::append_range(launches, guards.launches);
+  return launches;
+}
+
 std::vector<const CUDAKernelCallExpr *> rewriteLoops(const HostCode &host) {
-  llvm::MapVector<SourceLocation, std::vector<Instance>> statements;
+  llvm::MapVector<SourceLocation, std::vector<LoopInstance>> statements;
   for (const FunctionDecl *function : host.code.functions)
     if (!function->isDependentContext())
       forEachStatement(function->getBody(), [&](const Stmt &node) {

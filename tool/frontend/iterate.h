@@ -21,6 +21,16 @@ struct HostCode {
   bool explain;
 };
 
+/// A loop or a block, in one instantiation of the function around it.
+struct LoopInstance {
+  const clang::Stmt *statement;
+  const clang::FunctionDecl *function;
+};
+
+/// The launches that `iterate` would queue on a loop that lacks it; none where it would leave the loop as it is.
+std::vector<const clang::CUDAKernelCallExpr *> queueableLaunches(const HostCode &host,
+                                                                 llvm::ArrayRef<LoopInstance> instances);
+
 /// Handles every attribute on a statement. Returns the launches that may be queued, which it has rewritten.
 std::vector<const clang::CUDAKernelCallExpr *> rewriteLoops(const HostCode &host);
 

@@ -18,7 +18,9 @@ public:
     report(Level::Error, where, message, fix);
   }
   void warning(clang::SourceRange where, const llvm::Twine &message) { report(Level::Warning, where, message); }
-  void remark(clang::SourceRange where, const llvm::Twine &message) { report(Level::Remark, where, message); }
+  void remark(clang::SourceRange where, const llvm::Twine &message, const clang::FixItHint &fix = {}) {
+    report(Level::Remark, where, message, fix);
+  }
   /// Belongs to the message before it, and is dropped with it.
   void note(clang::SourceRange where, const llvm::Twine &message) { report(Level::Note, where, message); }
 

@@ -120,6 +120,6 @@ int main() {
 }
 
 // CHECK-DAG: (&::set))
-// CHECK-DAG: (static_cast<void (*)(int *, Pair)>(&::pick))) return
+// CHECK-DAG: (static_cast<void (*)(int *, Pair)>(&::pick)))
 // CHECK-DAG: (&::times<3, double>))
 // CHECK-DAG: (&::outer::hidden))

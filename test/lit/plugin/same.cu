@@ -14,7 +14,7 @@
 // RUN: %clang_plugin --cuda-compile-host-device --offload-arch=sm_80 -Wunknown-attributes %s 2>&1 | grep -c warning: | grep -x 1
 
 // RUN: not %clang_plugin -nocudainc -fplugin-arg-mapsc-explian %s 2>&1 | FileCheck %s --check-prefix=ARGUMENT
-// ARGUMENT: error: unknown argument '-fplugin-arg-mapsc-explian'; use explain, print-ir, fmad=true, fmad=false or output=<file>
+// ARGUMENT: error: unknown argument '-fplugin-arg-mapsc-explian'; use explain, suggest, fix, check, print-ir, fmad=true, fmad=false or output=<file>
 
 #ifndef RADIUS
 #define RADIUS 1

@@ -1,0 +1,106 @@
+#include "suggest/infer.h"
+
+#include "driver/plan_kernel.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+namespace mapsc::suggest {
+
+using namespace analysis;
+
+namespace {
+
+/// Whether an instantiation that this file does not have could reach further.
+bool takesTemplateValues(const clang::FunctionDecl &kernel) {
+  const clang::TemplateArgumentList *arguments = kernel.getTemplateSpecializationArgs();
+  return arguments && !llvm::all_of(arguments->asArray(), [](const clang::TemplateArgument &argument) {
+           return argument.getKind() == clang::TemplateArgument::Type && argument.getAsType()->isArithmeticType();
+         });
+}
+
+Wanted wantedFor(AtomRef array, const KernelPlan &plan, bool isTemplate) {
+  Wanted wanted;
+  bool fixed = true, oneCell = true;
+  for (const emit::Interior &interior : plan.stage.interiors)
+    for (const View &view : interior.views)
+      if (view.address.array == array) {
+        (view.output ? wanted.injective : wanted.window) = true;
+        fixed &= view.output || (view.hasFixedReach() && interior.fixed.empty());
+        oneCell &= view.reach[0].size() <= view.cell && view.reach[1].size() <= 1 && view.reach[2].size() <= 1;
+      }
+  auto stores = [&](const Access &access) { return access.stores && rootsOf(access.address).contains(array); };
+  if (llvm::any_of(wanted.injective ? plan.ordinary : plan.everywhere, stores)) return {};
+
+  auto found = plan.verdict.reaches.find(array);
+  Reach reach = found == plan.verdict.reaches.end() ? Reach() : found->second;
+  for (int axis = 0; axis < plan.stage.mapping.rank(); ++axis)
+    wanted.radii.push_back(std::max(reach.below[axis], reach.above[axis]));
+  bool pointwise = !reach.varies && *llvm::max_element(wanted.radii) == 0;
+  if (wanted.injective) wanted.window = !pointwise;
+  // Between grids of different sizes, a point may read several cells and still have no radius.
+  if (reach.varies || !(pointwise ? oneCell : fixed) || isTemplate) wanted.radii.clear();
+  return wanted;
+}
+
+/// The first error that the kernel would have with these claims, such as a race.
+std::optional<ir::Refusal> objection(const clang::FunctionDecl &function, CompilerDependence dependsOnCompiler,
+                                     std::vector<ir::Claims> claims) {
+  ir::Kernel kernel;
+  Algebra algebra;
+  lowerKernel(function, {}, kernel, dependsOnCompiler);
+  kernel.claims = std::move(claims);
+  KernelPlan plan = planKernel(kernel, algebra, {});
+  if (!plan.verdict.errors.empty())
+    return {{plan.verdict.errors.front().location, plan.verdict.errors.front().message}};
+  return plan.untiled;
+}
+
+ir::Claims claimsOf(AtomRef array, const Wanted &wanted) {
+  ir::Claims claims{.name = nameOf(array)};
+  std::tie(claims.argument, claims.argumentOffset) = placeOf(array);
+  if (wanted.injective) claims.injective.emplace();
+  if (!wanted.window) return claims;
+  claims.window.emplace();
+  for (std::int64_t radius : wanted.radii)
+    claims.window->arguments.push_back({.value = ir::integer(ir::Type::I64, radius)});
+  return claims;
+}
+
+} // namespace
+
+void Wanted::widen(const Wanted &other) {
+  if (other.window && !window) radii = other.radii;
+  if (other.window && radii.size() != other.radii.size()) radii.clear();
+  if (other.window)
+    for (auto [radius, otherRadius] : llvm::zip(radii, other.radii)) radius = std::max(radius, otherRadius);
+  window |= other.window;
+  injective |= other.injective;
+}
+
+std::string Wanted::text() const {
+  std::vector<std::string> numbers, attributes;
+  for (std::int64_t radius : radii) numbers.push_back(std::to_string(radius));
+  if (!numbers.empty() && llvm::all_equal(numbers)) numbers.resize(1);
+  if (window) attributes.push_back("maps::window" + (numbers.empty() ? "" : "(" + llvm::join(numbers, ", ") + ")"));
+  if (injective) attributes.emplace_back("maps::injective");
+  return "[[" + llvm::join(attributes, ", ") + "]]";
+}
+
+Inference infer(const clang::FunctionDecl &function, CompilerDependence dependsOnCompiler) {
+  ir::Kernel kernel;
+  Algebra algebra;
+  if (auto refusal = lowerKernel(function, {}, kernel, dependsOnCompiler)) return {refusal};
+  KernelPlan plan = planKernel(kernel, algebra, {});
+  if (plan.refusal || plan.untiled) return {plan.refusal ? plan.refusal : plan.untiled};
+
+  Inference inference;
+  std::vector<ir::Claims> claims;
+  for (AtomRef array : plan.stage.arrays) {
+    const Wanted &wanted = inference.pointers[placeOf(array)] = wantedFor(array, plan, takesTemplateValues(function));
+    if (wanted.any()) claims.push_back(claimsOf(array, wanted));
+  }
+  inference.refusal = objection(function, dependsOnCompiler, std::move(claims));
+  return inference;
+}
+
+} // namespace mapsc::suggest
