@@ -68,6 +68,15 @@ FixItHint insertion(const DeclaratorDecl &carrier, const std::string &text) {
 
 bool isLoop(const Stmt &statement) { return isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(statement); }
 
+bool takesCallable(const FunctionDecl &function) {
+  return function.isTemplateInstantiation() && llvm::any_of(function.parameters(), [](const ParmVarDecl *parameter) {
+           const CXXRecordDecl *record = parameter->getType().getNonReferenceType()->getAsCXXRecordDecl();
+           return record && record->hasDefinition() && llvm::any_of(record->decls(), [](const Decl *member) {
+                    return member->getAsFunction() && member->getAsFunction()->getOverloadedOperator() == OO_Call;
+                  });
+         });
+}
+
 class Suggester {
 public:
   Suggester(const HostCode &host, KernelSet annotated) : host_(host), worthwhile_(std::move(annotated)) {}
@@ -159,8 +168,13 @@ private:
 
     for (const auto &[begin, instances] : loops) {
       const Stmt *loop = instances.front().statement;
-      bool chosenAlready = false;
-      forEachStatement(loop, [&](const Stmt &node) { chosenAlready |= settled.contains(&node); });
+      bool chosenAlready = false, launchesItself = false;
+      forEachStatement(loop, [&](const Stmt &node) {
+        chosenAlready |= settled.contains(&node);
+        launchesItself |= isa<CUDAKernelCallExpr>(node);
+      });
+      // A template that runs whatever it is given, such as a timer, has callers that launch nothing.
+      if (!launchesItself && takesCallable(*instances.front().function)) continue;
       SourceLocation place = placeBefore(begin, instances.front().function->getASTContext());
       if (chosenAlready || place.isInvalid() ||
           llvm::none_of(queueableLaunches(host_, instances),

@@ -64,8 +64,12 @@ __global__ void annotated([[maps::injective]] float *out, const float *in) { out
 // CHECK: :[[@LINE+1]]:36: remark: no attributes are suggested for 'unused': this file does not instantiate it
 template <class T> __global__ void unused(T *out) { out[threadIdx.x] = 0; }
 
+template <class Work> void repeat(Work work) {
+  for (int run = 0; run < 3; ++run) work();
+}
+
 void host(float *a, float *b, double *d, Fields fields) {
-  templated<0><<<1, 8>>>(a, b);
+  repeat([&] { templated<0><<<1, 8>>>(a, b); });
   templated<2><<<1, 8>>>(a, b);
   typed<<<1, 8>>>(d, d + 16);
   // CHECK: :[[@LINE+1]]:3: remark: add {{\[\[}}maps::iterate]] to this loop
