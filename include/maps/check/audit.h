@@ -79,10 +79,10 @@ private:
 
   __device__ static Index floorOf(Index value, Index divisor) { return value / divisor - (value % divisor < 0); }
 
-  /// The coordinates of the point that lies `bytes` past the domain's first. False where none of the domain's does: the
-  /// address is then in a halo or another field.
-  __device__ bool locate(const Frame &frame, Index bytes, Index *target) const {
+  /// The coordinates of the point of `box` that lies `bytes` past point 0; false where none does.
+  __device__ bool locate(const Frame &frame, const Box &box, Index bytes, Index *target) const {
     bool done[maxRank] = {};
+    for (int axis = 0; axis < maxRank; ++axis) bytes -= frame.stride[axis] * box.lo[axis];
     for (int turn = 0; turn < maxRank; ++turn) {
       int slowest = -1;
       for (int axis = 0; axis < maxRank; ++axis)
@@ -94,10 +94,10 @@ private:
       // Axes that run backwards, or into one another, give an address no one place.
       if (stride < 0) return false;
       for (int axis = 0; axis < maxRank; ++axis)
-        if (!done[axis] && frame.stride[axis] * watch_.domain.extent(axis) > stride) return false;
+        if (!done[axis] && frame.stride[axis] * box.extent(axis) > stride) return false;
       Index steps = floorOf(bytes, stride);
-      if (steps < 0 || steps >= watch_.domain.extent(slowest)) return false;
-      target[slowest] = watch_.domain.lo[slowest] + steps;
+      if (steps < 0 || steps >= box.extent(slowest)) return false;
+      target[slowest] = box.lo[slowest] + steps;
       bytes -= steps * stride;
     }
     return true;
@@ -108,15 +108,20 @@ private:
     for (const Frame *frame = watch_.frames; frame != watch_.frames + watch_.frameCount; ++frame) {
       if (frame->array != use.array) continue;
       Index bytes = fault.address - array.pointer - frame->base, width[maxRank], target[maxRank];
+      Box window;
       for (int axis = 0; axis < maxRank; ++axis) {
         Index lo = frame->lo[axis], hi = frame->hi[axis], stride = frame->stride[axis];
         if (axis == 0 && stride <= 0) bytes -= lo;
         if (axis == 0 && stride > 0) lo = floorOf(lo, stride), hi = floorOf(hi, stride);
         Index half = frame->middle ? (hi - lo) / 2 : 0;
         width[axis] = hi - lo - 2 * half;
-        bytes -= stride * (watch_.domain.lo[axis] + lo + half);
+        bytes -= stride * (lo + half);
+        window.lo[axis] = point[axis] - frame->radius[axis];
+        window.hi[axis] = point[axis] + width[axis] + frame->radius[axis] + 1;
       }
-      if (!locate(*frame, bytes, target)) continue;
+      if (locate(*frame, window, bytes, target)) return;
+      // Outside the domain lie halos and other fields, of which this frame knows nothing.
+      if (!locate(*frame, watch_.domain, bytes, target)) continue;
       bool near = true;
       for (int axis = 0; axis < maxRank && near; ++axis) {
         // Around the edge, if that is shorter, since a window may wrap.

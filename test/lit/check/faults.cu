@@ -48,6 +48,11 @@ __global__ void edge([[maps::window(1)]] const float *in, [[maps::injective]] fl
   out[c] = x == 0 ? in[c + inward] : in[c - 1];
 }
 
+__global__ void inner([[maps::window(2)]] const float *in, [[maps::injective]] float *out, int w) {
+  int c = (threadIdx.y + 2) * w + threadIdx.x + 2;
+  out[c] = in[c - 2 * w + 1] + in[c + 2];
+}
+
 __global__ void shift([[maps::window(1)]] const float *in, [[maps::injective]] float *out, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   // BOUNDS: faults.cu:[[@LINE+3]]: error: thread (31, 0, 0) of block (8, 0, 0) reads element 288 of 'in', outside its allocation of 1152 bytes
@@ -93,6 +98,7 @@ int main(int, char **argv) {
   displace<<<grid, block>>>(a, fault == "DATA" ? far : near, b, width, height);
   advect<<<grid, block>>>(a, fault == "FLOW" ? far : near, b, width, height);
   edge<<<grid, block>>>(a, b, width, height, fault == "EDGE" ? 4 : 1);
+  inner<<<1, dim3(width - 4, height - 4)>>>(a, b, width);
   shift<<<9, 32>>>(a, fault == "ALIAS" ? a : b, fault == "BOUNDS" ? cells : cells - 1);
   pitched<<<grid, block>>>(b, flag, width, height, fault == "WRITERS" ? width - 1 : width);
   differs<<<grid, block>>>(b, width, height, fault == "DIFFERS" ? 50 : -1);
