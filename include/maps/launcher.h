@@ -91,20 +91,22 @@ private:
   }
 
   /// Launches `part` with the first version of the interior that suits it, if any does.
-  static bool tile([[maybe_unused]] const Stage &stage, const Box &part, [[maybe_unused]] cudaStream_t stream,
-                   [[maybe_unused]] Index *seen, Outcome &outcome) {
-    // Such a launch takes as long as its slowest thread, so each thread should have one point.
-    constexpr Index fewPointsPerProcessor = 768;
-    host::Gpu gpu = host::currentGpu();
-    if (part.points() >= gpu.processors * fewPointsPerProcessor)
-      return (tileWith<Interiors>(stage, part, gpu, stream, seen, outcome) || ...);
-    outcome.schedule = "untiled, as the grid is small";
-    return false;
+  static bool tile([[maybe_unused]] const Stage &stage, [[maybe_unused]] const Box &part,
+                   [[maybe_unused]] cudaStream_t stream, [[maybe_unused]] Index *seen,
+                   [[maybe_unused]] Outcome &outcome) {
+    return (tileWith<Interiors>(stage, part, stream, seen, outcome) || ...);
   }
 
   template <class Interior>
-  static bool tileWith(const Stage &stage, const Box &part, host::Gpu gpu, cudaStream_t stream, Index *seen,
-                       Outcome &outcome) {
+  static bool tileWith(const Stage &stage, const Box &part, cudaStream_t stream, Index *seen, Outcome &outcome) {
+    // A source with a loop for an axis has few threads, and so gains sooner.
+    const auto &[grid, block] = stage.launch;
+    bool loops = double(grid.x) * grid.y * grid.z * block.x * block.y * block.z * 2 < double(part.points());
+    host::Gpu gpu = host::currentGpu();
+    if (part.points() < Index(gpu.processors) * (loops ? 768 : Interior::fewestPoints)) {
+      outcome.schedule = "untiled, as the grid is small";
+      return false;
+    }
     Interior interior{stage};
     auto views = describeViews(typename Interior::Views());
     Plan plan(part, Stage::rank, views.data(), int(views.size()), gpu);

@@ -3,6 +3,7 @@
 #include "grid.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <deque>
 #include <string_view>
 
@@ -79,6 +80,8 @@ using namespace mapsc::cpu;
 extern "C" {
 
 Module *__cudaRegisterFatBinary(const Image *image) {
+  // The executor is there to prove the schedules, on grids too small for a GPU to tile.
+  setenv("MAPS_SCHEDULE", "tiled", /*replace=*/0);
   Module *module = nullptr;
   api([&] { module = &forever<Registry>().modules.emplace_back(Module{image, {}, {}}); });
   return module;

@@ -107,10 +107,8 @@ Index Plan::alignmentAt(int number, Index column) const {
   return alignmentOf(view.address.constant + view.cell * column, view);
 }
 
-int Plan::stepsFor(int points, int most) const {
-  // A few times the threads that the GPU holds at once, so that the last wave is a small share.
-  constexpr Index threadsPerProcessor = 4096;
-  Index wanted = std::max<Index>(gpu_.processors * threadsPerProcessor, 1);
+int Plan::stepsFor(int points, int threads, int most) const {
+  Index wanted = std::max<Index>(Index{gpu_.processors} * threads, 1);
   return static_cast<int>(std::clamp<Index>(interior_.points() / points / wanted, 1, most));
 }
 

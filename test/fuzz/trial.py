@@ -65,9 +65,10 @@ def run_program(program: Path, batch: Batch, settings: dict[str, str]) -> list[O
 
 def machine_shapes(batch: Batch, target: str, every_count: bool) -> list[dict[str, str]]:
     """One device comes first. Small grids take the tiled schedules only when told to."""
-    tiled = {"MAPS_SCHEDULE": "tiled"}
+    tiled, by_size = {"MAPS_SCHEDULE": "tiled"}, {"MAPS_SCHEDULE": "auto"}
     counts = random.Random(batch.cases[0]).sample(DEVICE_COUNTS, 2)
-    splits = itertools.product(DEVICE_COUNTS, [tiled, {}]) if every_count else zip(counts, [tiled, {}], strict=True)
+    schedules = [tiled, by_size]
+    splits = itertools.product(DEVICE_COUNTS, schedules) if every_count else zip(counts, schedules, strict=True)
     shapes = [tiled]
     for count, schedule in splits:
         # Only the CPU executor is sure to have several devices.

@@ -196,6 +196,7 @@ private:
     interior.speculable = transform::isSpeculable(code);
     schedule::Choice choice = schedule::choose(code, interior.views, form.mapping.rank(), !fixed.empty());
     interior.schedules = choice.schedules;
+    interior.fewestPoints = choice.fewestPoints;
     interior.body = transform::jam(code, choice.lockstep);
 
     auto store = llvm::find_if(version.ordinary, [](const Access &access) { return access.stores; });

@@ -218,6 +218,7 @@ private:
         "// The points far from every edge, where the edge logic is dead.\nstruct " + name.str() + " : Stage {\n";
     text += "  using Views = maps::List<" + llvm::join(types, ",\n                           ") + ">;\n";
     text += formatv("  static constexpr bool speculable = {0};\n", interior.speculable);
+    text += formatv("  static constexpr int fewestPoints = {0};\n", interior.fewestPoints);
     text += "  using Schedules = maps::List<" + llvm::join(schedules, ", ") + ">;\n\n" + describeText(interior);
     text += "\n  template <" + llvm::join(classes, ", ") + ">\n  MAPS_DEVICE void compute(" +
             llvm::join(parameters, ", ") + ") const {\n";

@@ -19,6 +19,8 @@ struct Interior {
   /// It may run on the unused values past the interior's last column: no address or loop depends on the point.
   bool speculable = false;
   std::vector<schedule::Schedule> schedules;
+  /// For each multiprocessor; a smaller grid runs untiled.
+  int fewestPoints = 0;
 };
 
 struct Stage {

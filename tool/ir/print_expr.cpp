@@ -87,12 +87,13 @@ const char *spell(Type type) {
 }
 
 Names::Names()
-    : taken_{"p",        "tile",   "plan",         "touch",      "launch",    "config",  "arguments", "arrays",
-             "symbols",  "thread", "point",        "compute",    "describe",  "bound",   "observe",   "observed",
-             "rank",     "name",   "threadIdx",    "blockIdx",   "blockDim",  "gridDim", "min",       "max",
-             "abs",      "maps",   "std",          "Stage",      "Tile",      "Views",   "Index",     "Schedules",
-             "px",       "py",     "pz",           "int8_t",     "uint8_t",   "int16_t", "uint16_t",  "int64_t",
-             "uint64_t", "this",   "observations", "speculable", "contracts", "domain",  "Interior"} {}
+    : taken_{"p",        "tile",   "plan",         "touch",      "launch",       "config",    "arguments", "arrays",
+             "symbols",  "thread", "point",        "compute",    "describe",     "bound",     "observe",   "observed",
+             "rank",     "name",   "threadIdx",    "blockIdx",   "blockDim",     "gridDim",   "min",       "max",
+             "abs",      "maps",   "std",          "Stage",      "Tile",         "Views",     "Index",     "Schedules",
+             "px",       "py",     "pz",           "int8_t",     "uint8_t",      "int16_t",   "uint16_t",  "int64_t",
+             "uint64_t", "this",   "observations", "speculable", "fewestPoints", "contracts", "domain",    "Interior"} {
+}
 
 std::string Names::fresh(llvm::StringRef wanted) {
   std::string stem = wanted.empty() ? "value" : wanted.str(), name = stem;

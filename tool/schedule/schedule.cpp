@@ -26,6 +26,8 @@ constexpr std::int64_t windowWords = 72;
 /// The instructions in a thread's patch, and those of them that share no load with a neighbour. More of the second
 /// would gain nothing, and leave too few threads in a small grid.
 constexpr int patchOperations = 3000, ownOperations = 1200;
+/// The taps, and the points, that each multiprocessor needs before a schedule repays its longer start.
+constexpr int breakEvenTaps = 72000, fewestPoints = 768, fewestStreamedIn3d = 32768;
 constexpr std::int64_t sharedBytes = 96 << 10;
 
 /// 2-D tiles, by the most operations for a point.
@@ -138,11 +140,7 @@ Schedule stream(const Body &body, int across) {
   if (body.rank == 3) {
     // A deep window marches, and keeps its planes in registers. A shallow one finds them in the L2 cache.
     bool marches = depthOf(body) > 3;
-    schedule = {Stream,
-                {across, marches ? rows / 4 : rows / 2, marches ? 1 : 2},
-                across == 2 ? 128 : 256,
-                marches ? 12 : 1,
-                marches};
+    schedule = {Stream, {across, marches ? rows / 4 : rows / 2, marches ? 1 : 2}, 256, marches ? 12 : 1, marches};
   }
   for (int axis : {2, 1})
     while (schedule.points[axis] > 1 && (wordsLoaded(body, schedule.points) > windowWords || !body.allows(schedule)))
@@ -190,10 +188,16 @@ Choice choose(const ir::Block &code, llvm::ArrayRef<View> views, int rank, bool 
   bool wide = across > 1 && !masked && wordsLoaded(body, {across, 1, 1}) <= 2 * windowWords;
   bool streams = !body.indexed && !(single && tiled) &&
                  (rank == 2 ? body.taps <= streamedTaps : wordsLoaded(body, {1, 1, 1}) <= windowWords);
-  if (!streams)
-    return {tiled ? std::vector{*tiled} : std::vector<Schedule>(), body.indexed || body.taps >= lockstepTaps};
+  // A loop that was not unrolled has many taps.
+  int taps = body.indexed ? breakEvenTaps : std::max(body.taps, 2);
+  Choice choice{.fewestPoints =
+                    rank == 3 && streams ? fewestStreamedIn3d : std::max(breakEvenTaps / taps, fewestPoints)};
+  if (!streams) {
+    if (tiled) choice.schedules.push_back(*tiled);
+    choice.lockstep = body.indexed || body.taps >= lockstepTaps;
+    return choice;
+  }
 
-  Choice choice;
   if (wide) choice.schedules.push_back(stream(body, across));
   // A 3-D grid with two ghost cells to a row is common, and has rows aligned for half the width.
   if (wide && rank == 3 && across >= 4) choice.schedules.push_back(stream(body, across / 2));

@@ -27,6 +27,8 @@ struct Choice {
   std::vector<Schedule> schedules;
   /// A thread's points go through the body together, a row of taps at a time, so that few taps are live at once.
   bool lockstep = false;
+  /// With fewer points than this for each multiprocessor, the caches hold the grid and the untiled copy is as fast.
+  int fewestPoints = 0;
 };
 
 /// `code` has been staged. With `single`, one schedule serves every alignment, which saves compile time.

@@ -244,7 +244,7 @@ template <int X, int Y, int Threads, int Steps, bool Fetches = true> struct Shar
     // Most lanes would idle in a narrow grid.
     if (plan.interior().empty() || plan.interior().extent(0) * 8 < S::width) return 0;
     Index column = plan.firstColumn(32), used = 0;
-    S shape{work.tiling.steps = plan.stepsFor(X * Y, Steps)};
+    S shape{work.tiling.steps = plan.stepsFor(X * Y, 4096, Steps)};
     // A window light enough to stream runs no faster from a tile one plane deep than it does untiled.
     if (S::rank == 3 && Interior::Schedules::size > 1 && shape.steps == 1 && Steps > 1) return 0;
     if (!(place<Part<Interior, Views>>(plan, shape, Views::number, column, work.layout.views[Views::number], used) &&

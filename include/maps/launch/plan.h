@@ -47,8 +47,8 @@ public:
   const Box &interior() const { return interior_; }
   /// The interior in the launch's own coordinates, which differ once it is folded.
   Box covered() const;
-  /// The most steps, up to `most`, that leave enough threads to fill the GPU when each step computes `points` points.
-  int stepsFor(int points, int most) const;
+  /// The most steps of `points` points, up to `most`, that leave each multiprocessor `threads` threads to run.
+  int stepsFor(int points, int threads, int most) const;
   /// How many points ahead of its own a thread fetches inputs into the L2 cache.
   Index pointsAhead() const;
   Index foldLength() const { return foldLength_; }
