@@ -69,8 +69,8 @@ std::string Report::element(std::uintptr_t address, const Use *use) const {
   const int number = arrayAt(address, use), rank = kernel.audit().rank;
   const Array &array = arrays[number];
   const auto offset = static_cast<Index>(address - array.pointer);
-  const std::string name = text(use ? "element " : "byte ", offset / (use ? use->bytes : 1), " of '",
-                                kernel.audit().pointers[number].name, "'");
+  std::string name = text(use ? "element " : "byte ", offset / (use ? use->bytes : 1), " of '",
+                          kernel.audit().pointers[number].name, "'");
   std::array<Index, maxRank> coordinates{};
   Index rest = offset, outer = std::numeric_limits<Index>::max();
   for (int axis = rank - 1; axis >= 0; outer = array.stride[axis--]) {

@@ -14,7 +14,6 @@
 #endif
 
 HOST_DEVICE int clampTo(int i, int n) { return min(max(i, 0), n - 1); }
-inline unsigned umin(unsigned, unsigned) { return 77; }
 extern void (*const say)(int) = [](int value) { std::puts(value ? "said" : "unsaid"); };
 
 struct Gain {
@@ -34,7 +33,7 @@ __global__ void count(int *a) {
 }
 
 int main() {
-  // CHECK: 2 3 2.5 4 77 0 1
+  // CHECK: 2 3 2.5 4 1 0 1
   std::printf("%d %u %g %lld %u %d %d\n", min(2, 3), max(2, 3u), max(2.5f, 1.0), llmax(3, 4), umin(1, 2),
               int(isnan(1.f)), int(time(nullptr) > 0));
   using namespace std;

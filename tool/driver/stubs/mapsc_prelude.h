@@ -15,10 +15,10 @@
 #undef __managed__
 #define __managed__ __attribute__((device, section("mapsc_managed")))
 
-// nvcc has these for the host too. They are templates, so that they give way to a program's own.
+// nvcc has these for the host too.
 #define MAPSC_MIN_MAX(min, max, Result, A, B)                                                                          \
-  template <int = 0> __host__ Result min(A a, B b) { return (Result)b < (Result)a || a != a ? (Result)b : (Result)a; } \
-  template <int = 0> __host__ Result max(A a, B b) { return (Result)b > (Result)a || a != a ? (Result)b : (Result)a; }
+  __host__ inline Result min(A a, B b) { return (Result)b < (Result)a || a != a ? (Result)b : (Result)a; }             \
+  __host__ inline Result max(A a, B b) { return (Result)b > (Result)a || a != a ? (Result)b : (Result)a; }
 #define MAPSC_MIN_MAX_PAIR(Narrow, Wide)                                                                               \
   MAPSC_MIN_MAX(min, max, Narrow, Narrow, Narrow)                                                                      \
   MAPSC_MIN_MAX(min, max, Wide, Wide, Wide)                                                                            \
