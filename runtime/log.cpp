@@ -26,7 +26,8 @@ std::string describe(const Counts &counts) {
 
 std::string describe(const Outcome &outcome) {
   if (outcome.fallback) return std::string("fallback (") + outcome.fallback + ")";
-  return outcome.schedule ? std::string("generated (") + outcome.schedule + ")" : "generated";
+  if (!outcome.schedule) return "generated";
+  return std::string("generated (") + outcome.schedule + (outcome.mostlyRim ? ", mostly rim)" : ")");
 }
 
 std::string describePlace(const Target &target, const Report &report) {

@@ -58,6 +58,8 @@ struct Outcome {
   const char *schedule = nullptr;
   /// The precondition that failed, or null where the generated code ran.
   const char *fallback = nullptr;
+  /// The schedule covered fewer than half of the points.
+  bool mostlyRim = false;
 };
 
 /// One launch with its argument values. Its functions launch with <<< >>>, so errors go to cudaGetLastError.

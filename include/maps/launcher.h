@@ -141,6 +141,7 @@ private:
       return false;
     kernel<<<unsigned(tiles) + work.rim.blocks, Schedule::threads, sharedBytes, stream>>>(work);
     outcome.schedule = Schedule::name;
+    outcome.mostlyRim = 2 * work.tiling.covered(plan).points() < plan.part().points();
     return true;
   }
 

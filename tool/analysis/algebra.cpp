@@ -92,14 +92,21 @@ Poly Algebra::select(Cond condition, const Poly &a, const Poly &b, bool likely) 
 
 Poly Algebra::quotient(const Poly &a, const Poly &b) {
   if (auto exact = divideExactly(a, b)) return *exact;
-  if (auto divisor = b.constant(); divisor > 0)
+  double least = 0;
+  if (auto divisor = b.constant(); divisor > 0) {
     if (auto whole = divideExactly(a.variablePart(), b))
       return *whole + llvm::divideFloorSigned(a.constantTerm(), *divisor);
+    Poly moving = coordinatePart(a);
+    if (auto whole = divideExactly(moving, b); whole && moving != 0 && isUniform(a - moving))
+      return *whole + quotient(a - moving, b);
+    // So what is left of such a sum may be negative.
+    if (isUniform(a)) least = std::floor(range(a).lo / static_cast<double>(*divisor));
+  }
   for (const auto &[remainder, divisor] : remainders_)
     if (divisor == b)
       if (auto exact = divideExactly(a - remainder, b)) return *exact;
   return intern(Atom{.kind = Kind::Quotient,
-                     .range = {0, std::floor(std::max(range(a).hi, 0.0) / std::max(range(b).lo, 1.0))},
+                     .range = {least, std::floor(std::max(range(a).hi, 0.0) / std::max(range(b).lo, 1.0))},
                      .uniform = isUniform(a) && isUniform(b),
                      .a = a,
                      .b = b});
@@ -109,7 +116,18 @@ Poly Algebra::truncated(const Poly &a, const Poly &b) {
   if (a.variablePart().sign() < 0 && isUniform(a)) return -truncated(-a, b);
   Poly sensible = select(notNegative(a), quotient(a, b), -quotient(-a, b), true);
   bool known = llvm::any_of(remainders_, [&](const auto &digit) { return digit.second == b; });
-  return known ? sensible : select(notNegative(b - 1), sensible, opaque(), true);
+  if (known) return sensible;
+  auto [otherwise, added] = oddQuotients_.try_emplace({a, b});
+  Range dividend = range(a);
+  if (added) otherwise->second = opaque({-std::max(-dividend.lo, dividend.hi), std::max(-dividend.lo, dividend.hi)});
+  return select(notNegative(b - 1), sensible, otherwise->second, true);
+}
+
+Poly Algebra::remainder(const Poly &a, const Poly &b) {
+  Poly rest = a - b * truncated(a, b);
+  if (Range dividend = range(a), divisor = range(b); dividend.lo >= 0 && !isUniform(a))
+    addFact(rest, {0, std::min(dividend.hi, std::max(-divisor.lo, divisor.hi) - 1)});
+  return rest;
 }
 
 Poly Algebra::apply(ir::Op op, ir::Type type, const Poly &a, const Poly &b) {
@@ -120,7 +138,13 @@ Poly Algebra::apply(ir::Op op, ir::Type type, const Poly &a, const Poly &b) {
 Poly Algebra::wrap(const Poly &value, ir::Type type) {
   if (type == ir::Type::I64) return value;
   Range limits = rangeOf(type), known = range(value);
-  if (type == ir::Type::U64) return select(notNegative(value), value, opaque(limits), true);
+  auto unless = [&](Cond fits, Range otherwise) {
+    if (fits == always_) return value;
+    auto [overflow, added] = overflows_.try_emplace({value, type});
+    if (added) overflow->second = opaque(otherwise);
+    return select(fits, value, overflow->second, true);
+  };
+  if (type == ir::Type::U64) return unless(notNegative(value), limits);
   if (auto constant = value.constant()) return ir::wrapTo(type, *constant);
   if (within(known, limits)) return value;
   if (auto fact = facts_.find(value.variablePart()); fact != facts_.end()) {
@@ -130,8 +154,10 @@ Poly Algebra::wrap(const Poly &value, ir::Type type) {
     if (within(known, limits)) return value;
   }
   if (hasKind(value, Kind::Opaque)) return opaque(limits);
-  Cond below = known.hi <= limits.hi ? always_ : notNegative(static_cast<std::int64_t>(limits.hi) - value);
-  return select(all({notNegative(value - static_cast<std::int64_t>(limits.lo)), below}), value, opaque(limits), true);
+  Cond above = notNegative(value - static_cast<std::int64_t>(limits.lo));
+  if (known.hi > limits.hi)
+    return unless(all({above, notNegative(static_cast<std::int64_t>(limits.hi) - value)}), limits);
+  return unless(above, {std::max(limits.lo, known.lo + limits.hi - limits.lo + 1), limits.hi});
 }
 
 void Algebra::addFact(const Poly &value, Range range, bool provisional) {
@@ -173,7 +199,7 @@ Cond Algebra::notNegative(const Poly &value) {
   // A test of a truth value is that truth value.
   if (std::vector<AtomRef> atoms = value.atoms(); atoms.size() == 1 && atoms[0]->kind == Kind::Select) {
     AtomRef choice = atoms[0];
-    if (choice->a.constant() && choice->b.constant())
+    if ((choice->a.constant() && choice->b.constant()) || within(choice->range, rangeOf(ir::Type::Bool)))
       return any({all({choice->condition, notNegative(value.substitute(choice, choice->a))}),
                   all({negate(choice->condition), notNegative(value.substitute(choice, choice->b))})});
   }
@@ -190,9 +216,22 @@ Cond Algebra::join(Condition::Kind kind, llvm::ArrayRef<Cond> parts) {
   }
   Condition joined{.kind = kind};
   auto present = [&](Cond part) { return distinct.contains(part->number); };
-  for (auto [number, part] : distinct) {
+  auto refuted = [&](Cond part) {
     Cond opposite = negate(part);
-    if (opposite->kind == kind ? llvm::all_of(opposite->parts, present) : present(opposite)) return absorbing;
+    return opposite->kind == kind ? llvm::all_of(opposite->parts, present) : present(opposite);
+  };
+  for (auto [number, part] : distinct) {
+    if (refuted(part)) return absorbing;
+    // a || (!a && b) is a || b, as the branches for a || with a call on its right leave it.
+    std::vector<Cond> open = part->parts;
+    llvm::erase_if(open, refuted);
+    if (open.size() < part->parts.size()) {
+      Cond simpler = join(part->kind, open);
+      distinct.erase(number);
+      std::vector<Cond> rest = {simpler};
+      llvm::append_range(rest, llvm::make_second_range(distinct));
+      return join(kind, rest);
+    }
     joined.parts.push_back(part);
   }
   return joined.parts.size() == 1 ? joined.parts[0] : intern(std::move(joined));
@@ -249,19 +288,29 @@ Poly Algebra::substitute(const Poly &poly, AtomRef atom, const Poly &value) {
 Poly Algebra::assumeLikely(const Poly &poly, llvm::function_ref<bool(AtomRef)> chosen, std::vector<Poly> &conditions) {
   Rewriter assume(*this, [&](AtomRef atom) -> std::optional<Poly> {
     if (!atom->likely || !chosen(atom)) return std::nullopt;
-    std::vector<Cond> parts = conjunctsOf(atom->condition);
-    for (Cond part : parts)
-      conditions.push_back(part->kind == Condition::Kind::NotNegative ? assume(part->value)
-                                                                      : assume(select(part, 0, -1)));
+    for (Cond part : conjunctsOf(atom->condition)) conditions.push_back(assume(slack(part)));
     return assume(atom->a);
   });
   return assume(poly);
 }
 
+Poly Algebra::assumeLikely(const Poly &poly, std::vector<Poly> &conditions) {
+  return assumeLikely(poly, [](AtomRef) { return true; }, conditions);
+}
+
+Poly Algebra::sensible(const Poly &poly) {
+  std::vector<Poly> ignored;
+  return assumeLikely(poly, ignored);
+}
+
+Poly Algebra::slack(Cond condition) {
+  return condition->kind == Condition::Kind::NotNegative ? condition->value : select(condition, 0, -1);
+}
+
 void PolyWalker::operator()(const Poly &poly) {
   visit_(poly);
   for (AtomRef atom : poly.atoms()) {
-    if (atom->kind < Kind::Counter || !seen_.insert(atom).second) continue;
+    if (atom->kind < (intoLoopBounds_ ? Kind::Counter : Kind::Select) || !seen_.insert(atom).second) continue;
     if (atom->condition && !atom->likely) (*this)(atom->condition);
     (*this)(atom->a);
     if (!atom->likely) (*this)(atom->b);
@@ -274,13 +323,22 @@ void PolyWalker::operator()(Cond condition) {
   for (Cond part : condition->parts) (*this)(part);
 }
 
+bool anyAtom(const Poly &poly, llvm::function_ref<bool(AtomRef)> test) {
+  bool found = false;
+  PolyWalker([&](const Poly &part) { found |= llvm::any_of(part.atoms(), test); })(poly);
+  return found;
+}
+
 bool isComputable(const Poly &poly) {
   bool computable = true;
-  PolyWalker([&](const Poly &part) {
-    for (AtomRef atom : part.atoms())
-      computable &=
-          !atom->likely && !llvm::is_contained({Kind::Array, Kind::Object, Kind::Carried, Kind::Opaque}, atom->kind);
-  })(poly);
+  PolyWalker walk(
+      [&](const Poly &part) {
+        for (AtomRef atom : part.atoms())
+          computable &= !atom->likely &&
+                        !llvm::is_contained({Kind::Array, Kind::Object, Kind::Carried, Kind::Opaque}, atom->kind);
+      },
+      /*intoLoopBounds=*/false);
+  walk(poly);
   return computable;
 }
 

@@ -23,6 +23,7 @@ public:
   Poly quotient(const Poly &a, const Poly &b);
   /// C's division, which rounds towards zero.
   Poly truncated(const Poly &a, const Poly &b);
+  Poly remainder(const Poly &a, const Poly &b);
   Poly apply(ir::Op op, ir::Type type, const Poly &a, const Poly &b);
   /// The value of `type` that is congruent to `value`.
   Poly wrap(const Poly &value, ir::Type type);
@@ -35,6 +36,8 @@ public:
   Cond any(llvm::ArrayRef<Cond> parts) { return join(Condition::Kind::Any, parts); }
   Cond negate(Cond condition);
   Cond truth(const Poly &value);
+  /// A value that is not negative just where `condition` holds.
+  Poly slack(Cond condition);
 
   Range range(const Poly &value) const;
 
@@ -70,6 +73,9 @@ public:
   Poly substitute(const Poly &poly, AtomRef atom, const Poly &value);
   /// Takes the sensible side of each likely Select that `chosen` accepts, and lists the conditions for that.
   Poly assumeLikely(const Poly &poly, llvm::function_ref<bool(AtomRef)> chosen, std::vector<Poly> &conditions);
+  Poly assumeLikely(const Poly &poly, std::vector<Poly> &conditions);
+  /// The same without the conditions, so good only for guesses.
+  Poly sensible(const Poly &poly);
 
   /// The pointers among the arguments, in order of first use.
   const std::vector<AtomRef> &arrays() const { return arrays_; }
@@ -85,6 +91,9 @@ private:
   std::map<std::tuple<Atom::Kind, ir::Op, ir::Type, bool, int, Poly, Poly>, AtomRef> atomIndex_;
   std::map<std::tuple<Condition::Kind, Poly, std::vector<int>>, Cond> conditionIndex_;
   std::map<Cond, Cond> negations_;
+  /// The unknown results of dividing by less than 1, and of a value in a type that it does not fit.
+  std::map<std::pair<Poly, Poly>, Poly> oddQuotients_;
+  std::map<std::pair<Poly, ir::Type>, Poly> overflows_;
   std::map<Poly, Fact> facts_;
   std::vector<std::pair<Poly, Poly>> remainders_;
   std::vector<AtomRef> arrays_;
@@ -95,15 +104,19 @@ private:
 /// atom.
 class PolyWalker {
 public:
-  explicit PolyWalker(std::function<void(const Poly &)> visit) : visit_(std::move(visit)) {}
+  explicit PolyWalker(std::function<void(const Poly &)> visit, bool intoLoopBounds = true)
+      : visit_(std::move(visit)), intoLoopBounds_(intoLoopBounds) {}
   void operator()(const Poly &poly);
   void operator()(Cond condition);
 
 private:
   std::function<void(const Poly &)> visit_;
+  bool intoLoopBounds_;
   std::set<const void *> seen_;
 };
 
+/// Whether `test` accepts an atom of `poly`, at any depth.
+bool anyAtom(const Poly &poly, llvm::function_ref<bool(AtomRef)> test);
 /// Whether toExpr can compute it: it holds no data and no address.
 bool isComputable(const Poly &poly);
 ir::ExprRef toExpr(const Poly &poly, ir::Type type);

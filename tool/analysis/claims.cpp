@@ -2,6 +2,8 @@
 // interpretation. What they report is certain.
 #include "analysis/claims.h"
 
+#include "analysis/footprint.h"
+
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -34,8 +36,9 @@ std::string distanceText(std::int64_t distance, int axis, int rank) {
 
 class Checker {
 public:
-  Checker(ir::Kernel &kernel, llvm::ArrayRef<Access> interior, const Mapping &mapping, Algebra &algebra)
-      : kernel_(kernel), mapping_(mapping), algebra_(algebra) {
+  Checker(ir::Kernel &kernel, llvm::ArrayRef<Access> interior, llvm::ArrayRef<Poly> bounds, const Mapping &mapping,
+          Algebra &algebra)
+      : kernel_(kernel), bounds_(bounds), mapping_(mapping), algebra_(algebra) {
     for (const Access &access : interior) {
       if (auto site = siteOf(access)) {
         (access.stores ? stores_ : loads_).push_back(*site);
@@ -152,14 +155,32 @@ private:
     return true;
   }
 
+  /// Whether the interior may hold two points this far apart.
+  bool holdsPair(const Offsets &distance) const {
+    std::vector<Poly> values = strongest(bounds_);
+    // With no guard on the slowest axis, a few steps along it may lead to another field.
+    AtomRef slowest = mapping_.axes.back().coordinate;
+    auto ends = [&](const Poly &bound) { return bound.coefficientOf(slowest).sign() < 0 && bound.weight() < 0x1p30; };
+    if (std::abs(distance[mapping_.rank() - 1]) > 1 && llvm::none_of(values, ends)) return false;
+    for (const Axis &axis : mapping_.axes) {
+      values.emplace_back(axis.coordinate);
+      if (axis.extent) values.push_back(*axis.extent - 1 - Poly(axis.coordinate));
+    }
+    for (Poly value : std::vector(values)) {
+      for (auto [step, axis] : llvm::zip(distance, mapping_.axes)) value += value.coefficientOf(axis.coordinate) * step;
+      values.push_back(value);
+    }
+    return !contradictory(strongest(values));
+  }
+
   /// Two points, on every path, touch one element, and one of them stores to it.
   bool reportRace(AtomRef array, const ir::Claims &claims) {
     if (!claims.injective) return false;
     ir::Diagnostic claim{.location = claims.injective->location, .message = "'injective' is declared here"};
     for (const Site &store : stores_) {
       if (store.address.array != array || !store.access->path.empty()) continue;
-      for (auto [stride, axis] : llvm::zip(store.address.strides, mapping_.axes))
-        if (stride == 0 && !axis.sequential) {
+      for (int axis = 0; axis < mapping_.rank(); ++axis)
+        if (store.address.strides[axis] == 0 && holdsPair({axis == 0, axis == 1, axis == 2})) {
           report(store.access->location, "several threads write each element of '" + claims.name + "', which is a race",
                  claim);
           return true;
@@ -168,9 +189,14 @@ private:
         if (other.address.array != array || !other.access->path.empty() || !comparable(store, other)) continue;
         auto cell = store.address.strides[0].constant();
         auto bytes = stepsOf(other.address.offset - store.address.offset, store.address.strides).along[0].constant();
-        if (cell <= 0 || !bytes || *bytes % *cell != 0) continue;
+        if (cell <= 0 || !bytes || *bytes % *cell != 0 || (other.access->stores && mapping_.guessesBlock)) continue;
+        Offsets apart{};
+        for (int axis = 0; axis < mapping_.rank(); ++axis) apart[axis] = other.lo[axis] - store.lo[axis];
+        // Far enough away, it may be another field.
+        if (llvm::any_of(apart, [](std::int64_t step) { return std::abs(step) >= leastExtent; }) || !holdsPair(apart))
+          continue;
         for (int axis = 0; axis < mapping_.rank(); ++axis) {
-          std::int64_t distance = other.lo[axis] - store.lo[axis];
+          std::int64_t distance = apart[axis];
           if (distance == 0 || mapping_.axes[axis].sequential) continue;
           report(other.access->location,
                  llvm::formatv("'{0}' is {1} {2} this thread's point, where another thread writes it, which is a race",
@@ -214,6 +240,9 @@ private:
     for (const auto &[load, distance] : distances) {
       int axis = firstOutside(distance);
       if (axis == rank) continue;
+      // A lone read this far away may be a step along an axis whose constant extent the ids do not show.
+      if (load->lo == load->hi && std::abs(distance[axis]) >= leastExtent && std::abs(distance[axis]) / 2 > radii[axis])
+        continue;
       std::string what =
           "'" + claims.name + "' is read " + distanceText(distance[axis], axis, rank) + " this thread's point, ";
       if (claims.window) {
@@ -233,6 +262,7 @@ private:
   }
 
   ir::Kernel &kernel_;
+  llvm::ArrayRef<Poly> bounds_;
   const Mapping &mapping_;
   Algebra &algebra_;
   std::vector<Site> loads_, stores_;
@@ -259,8 +289,28 @@ std::string nameOf(AtomRef array) {
 }
 
 Verdict checkClaims(ir::Kernel &kernel, llvm::ArrayRef<Access> everywhere, llvm::ArrayRef<Access> interior,
-                    const Mapping &mapping, Algebra &algebra) {
-  return Checker(kernel, interior, mapping, algebra).run(everywhere);
+                    llvm::ArrayRef<Poly> bounds, const Mapping &mapping, Algebra &algebra) {
+  return Checker(kernel, interior, bounds, mapping, algebra).run(everywhere);
+}
+
+std::vector<Poly> windowConditions(ir::Kernel &kernel, llvm::ArrayRef<View> views, int rank, Algebra &algebra) {
+  std::vector<Poly> conditions;
+  for (const View &view : views) {
+    const ir::Claims *claims = view.output ? nullptr : claimsOn(view.address.array, kernel);
+    if (!claims || !claims->window) continue;
+    const std::vector<ir::Argument> &arguments = claims->window->arguments;
+    if (arguments.size() != 1 && std::cmp_not_equal(arguments.size(), rank)) continue;
+    for (int axis = 0; axis < rank; ++axis) {
+      Poly radius = algebra.sensible(evaluate(arguments[arguments.size() == 1 ? 0 : axis], algebra, kernel.pool));
+      std::set<Poly> ends = view.runTimeReach[axis];
+      if (!isUniform(radius) || (ends.empty() && radius.constant())) continue;
+      if (ends.empty()) ends = {view.reach[axis].lo, view.reach[axis].hi - 1};
+      for (const Poly &first : ends)
+        for (const Poly &last : ends)
+          conditions.push_back((2 * radius + 1) * (axis == 0 ? view.cell : 1) - 1 - (last - first));
+    }
+  }
+  return conditions;
 }
 
 } // namespace mapsc::analysis

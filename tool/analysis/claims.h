@@ -1,8 +1,7 @@
 // Checks a kernel's attributes against what its body does.
 #pragma once
 
-#include "analysis/address.h"
-#include "analysis/evaluate.h"
+#include "analysis/views.h"
 
 namespace mapsc::analysis {
 
@@ -28,8 +27,12 @@ struct Verdict {
   std::map<AtomRef, Reach> reaches;
 };
 
-/// `everywhere` are the accesses of any point, and `interior` those of a point far from the edges.
+/// `everywhere` are the accesses of any point, and `interior` those of a point at which none of `bounds` is negative.
 Verdict checkClaims(ir::Kernel &kernel, llvm::ArrayRef<Access> everywhere, llvm::ArrayRef<Access> interior,
-                    const Mapping &mapping, Algebra &algebra);
+                    llvm::ArrayRef<Poly> bounds, const Mapping &mapping, Algebra &algebra);
+
+/// Where a radius or a reach is known only at the launch: uniform values, one of which is negative if a view is wider
+/// than its window.
+std::vector<Poly> windowConditions(ir::Kernel &kernel, llvm::ArrayRef<View> views, int rank, Algebra &algebra);
 
 } // namespace mapsc::analysis

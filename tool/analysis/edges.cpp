@@ -47,10 +47,14 @@ std::optional<std::vector<Poly>> extremesOf(const Poly &value) {
 
 Poly nearestMultiple(const Poly &value, const Poly &divisor) {
   if (divisor == 0) return 0;
+  Poly multiple;
+  for (AtomRef atom : value.atoms())
+    if (atom->kind == Kind::Coordinate)
+      multiple += divideExactly(value.coefficientOf(atom), divisor).value_or(0) * Poly(atom);
   const auto &[lead, factor] = *divisor.terms().rbegin();
   auto term = value.terms().find(lead);
-  return term == value.terms().end() ? 0
-                                     : std::llround(static_cast<double>(term->second) / static_cast<double>(factor));
+  if (term == value.terms().end()) return multiple;
+  return multiple + std::llround(static_cast<double>(term->second) / static_cast<double>(factor));
 }
 
 std::optional<Edges::Edge> Edges::edgeOf(const Poly &value) {
@@ -106,45 +110,82 @@ std::optional<bool> Edges::holds(const Poly &value) const {
   return edge ? std::optional(edge->high == test->high) : std::nullopt;
 }
 
+bool Edges::isLarge(const Poly &bound) const {
+  return llvm::any_of(bound.terms(), [&](const auto &term) {
+    return term.first.empty() ? term.second >= leastExtent : term.second > 0 && !isSmall(term.first);
+  });
+}
+
 /// Whether a bound that is near no known edge is more likely an extent than a margin.
 bool Edges::looksHigh(const Edge &edge) const {
-  Poly large = edge.bound.filter([&](const Monomial &monomial, std::int64_t coefficient) {
-    return monomial.empty() ? coefficient > nearEdge : coefficient > 0 && !isSmall(monomial);
-  });
   bool anyHigh = false;
   for (const Edge &known : edges_) {
     if (known.form != edge.form || !known.high) continue;
     anyHigh = true;
-    if (llvm::any_of(large.terms(), [&](const auto &term) { return known.bound.terms().contains(term.first); }))
-      return true;
+    for (const auto &[monomial, coefficient] : edge.bound.terms())
+      if (isLarge(Poly(monomial, coefficient)) && known.bound.terms().contains(monomial) &&
+          (!monomial.empty() || 2 * coefficient > known.bound.constantTerm()))
+        return true;
   }
-  return !anyHigh && large != 0;
+  return !anyHigh && isLarge(edge.bound);
 }
 
 void Edges::learn(const Edge &edge) {
-  if (!nearest(edge)) edges_.push_back(edge);
+  const Edge *known = nearest(edge);
+  // A small constant extent is near the origin, but is another edge.
+  if (!known || (edge.high && !known->high && (edge.bound - known->bound).constant() >= leastExtent))
+    edges_.push_back(edge);
+}
+
+/// A clamp keeps the coordinate on the inner side of its edge.
+std::optional<Edges::Edge> Edges::clampedAt(AtomRef piece, llvm::function_ref<Poly(const Poly &)> plain,
+                                            Algebra &algebra) {
+  if (piece->kind != Kind::Select) return std::nullopt;
+  bool first = coordinatePart(plain(piece->a)) != 0, second = coordinatePart(plain(piece->b)) != 0;
+  if (first == second) return std::nullopt;
+  return edgeOf(plain(algebra.slack(first ? piece->condition : algebra.negate(piece->condition))));
+}
+
+/// Learns from a clamp, a mirror or a wrap in an address. Those inside it have been learnt from.
+void Edges::learnFrom(AtomRef piece, Algebra &algebra) {
+  std::set<Poly> ignored;
+  Interior interior(*this, algebra);
+  auto settled = [&](const Poly &value) { return interior.resolve(algebra.sensible(value), ignored); };
+  Poly a = settled(piece->a), b = settled(piece->b);
+  if (piece->kind == Kind::Quotient) {
+    // The point's own coordinate needs no wrapping; it is being taken apart, as a batch is into images and channels.
+    if (algebra.sensible(piece->a).atom()) return;
+    auto edge = edgeOf(b - 1 - coordinatePart(a - nearestMultiple(a, b) * b));
+    if (edge && (b.constant() ? looksHigh(*edge) : isLarge(edge->bound))) learn(*edge);
+    return;
+  }
+  if (auto edge = clampedAt(piece, settled, algebra)) return learn(*edge);
+  if (coordinatePart(a) == 0 || coordinatePart(b) == 0) return;
+  for (Cond part : piece->condition->parts.empty() ? std::vector{piece->condition} : piece->condition->parts)
+    if (auto edge = edgeOf(settled(algebra.slack(part))); edge && !edge->bound.constant() && isLarge(edge->bound))
+      learn({edge->form, edge->bound, true});
 }
 
 Edges::Edges(llvm::ArrayRef<Access> accesses, const Mapping &mapping, llvm::ArrayRef<Poly> radii, Algebra &algebra) {
-  std::vector<Poly> ignored;
-  auto sensible = [&](const Poly &value) { return algebra.assumeLikely(value, [](AtomRef) { return true; }, ignored); };
-  auto guardsOf = [&](const Access &access) {
+  auto sensible = [&](const Poly &value) { return algebra.sensible(value); };
+  auto edgesOf = [&](llvm::ArrayRef<Cond> conditions) {
     std::set<Edge> guards;
-    for (Cond part : conjunctsOf(algebra.all(access.path)))
+    for (Cond part : conditions)
       if (part->kind == Condition::Kind::NotNegative)
         if (auto edge = edgeOf(sensible(part->value))) guards.insert(*edge);
     return guards;
   };
 
   // Every polynomial under the addresses and guards, and the clamps and remainders among them.
-  std::set<AtomRef> extents;
   std::vector<AtomRef> pieces;
   std::vector<Cond> tests;
+  PolyWalker inCount([&](const Poly &poly) {
+    for (AtomRef atom : poly.atoms())
+      if (atom->uniform) small_.insert(atom);
+  });
   PolyWalker collect([&](const Poly &poly) {
     for (AtomRef atom : poly.atoms()) {
-      if (atom->kind == Kind::Counter && atom->bounded)
-        for (AtomRef part : sensible(atom->a).atoms())
-          if (part->uniform) small_.insert(part);
+      if (atom->kind == Kind::Counter && atom->bounded) inCount(sensible(atom->a));
       // An entry of a table in constant memory is an offset, as in a lattice's velocities.
       if (atom->uniform && atom->op == ir::Op::Load && !atom->variable->scalar && atom->variable->element)
         small_.insert(atom);
@@ -154,7 +195,6 @@ Edges::Edges(llvm::ArrayRef<Access> accesses, const Mapping &mapping, llvm::Arra
   });
   for (const Poly &radius : radii)
     for (AtomRef atom : sensible(radius).atoms()) small_.insert(atom);
-  std::optional<std::set<Edge>> common;
   std::set<Edge> guards;
   for (const Access &access : accesses) {
     collect(access.address);
@@ -162,17 +202,10 @@ Edges::Edges(llvm::ArrayRef<Access> accesses, const Mapping &mapping, llvm::Arra
       collect(part);
       tests.push_back(part);
     }
-    std::set<Edge> own = guardsOf(access);
-    guards.insert(own.begin(), own.end());
-    if (!access.stores) continue;
-    if (common) std::erase_if(own, [&](const Edge &edge) { return !common->contains(edge); });
-    common = std::move(own);
+    guards.merge(edgesOf(conjunctsOf(algebra.all(access.path))));
   }
-  for (const Edge &edge : common.value_or(std::set<Edge>())) {
-    edges_.push_back(edge);
-    for (const auto &[monomial, coefficient] : edge.bound.terms())
-      if (edge.high && coefficient > 0) extents.insert(monomial.begin(), monomial.end());
-  }
+  std::vector<Cond> common = guardsOfAllStores(accesses, algebra);
+  llvm::append_range(edges_, edgesOf(common));
   for (const Axis &axis : mapping.axes)
     if (axis.extent && llvm::none_of(axis.extent->atoms(), [](AtomRef atom) { return atom->op == ir::Op::GridDim; }))
       edges_.push_back({Poly(axis.coordinate), *axis.extent, true});
@@ -180,40 +213,60 @@ Edges::Edges(llvm::ArrayRef<Access> accesses, const Mapping &mapping, llvm::Arra
     for (const Poly &guard : phase.guards)
       if (auto edge = edgeOf(guard)) edges_.push_back(*edge);
   // A radius that bounds a clamped loop brings the extent into the loop's count with it.
-  for (AtomRef extent : extents) small_.erase(extent);
+  std::vector<Edge> certain = edges_;
+  for (AtomRef piece : pieces)
+    if (auto edge = clampedAt(piece, sensible, algebra)) certain.push_back(*edge);
+  for (const Edge &edge : certain)
+    for (const auto &[monomial, coefficient] : edge.bound.terms())
+      for (AtomRef atom : edge.high &&coefficient > 0 ? monomial : Monomial()) small_.erase(atom);
+  for (const Access &access : accesses) {
+    Poly address = sensible(access.address);
+    for (const auto &[monomial, coefficient] : address.terms())
+      if (hasKind(monomial, Kind::Coordinate) || hasKind(monomial, Kind::Select))
+        for (AtomRef pitch : monomial)
+          if (pitch->uniform && monomial.size() > 1 && !hasKind(monomial, Kind::Counter)) small_.erase(pitch);
+  }
 
   // The guard of one access is an edge if it lies where an edge would, and no other access is on its far side.
   for (const Edge &edge : guards)
     if (edge.high == looksHigh(edge) && !guards.contains({edge.form, edge.bound, !edge.high})) learn(edge);
+  llvm::sort(pieces, [](AtomRef a, AtomRef b) { return a->number < b->number; });
   for (AtomRef piece : pieces) {
-    if (piece->kind == Kind::Quotient) {
-      Poly divisor = sensible(piece->b);
-      if (auto edge = edgeOf(divisor - 1 - coordinatePart(sensible(piece->a))); edge && looksHigh(*edge)) learn(*edge);
-      continue;
-    }
-    tests.push_back(piece->condition);
-    // A clamp keeps the coordinate on its inner side.
-    bool first = coordinatePart(sensible(piece->a)) != 0, second = coordinatePart(sensible(piece->b)) != 0;
-    Cond inner = first ? piece->condition : algebra.negate(piece->condition);
-    if (first != second && inner->kind == Condition::Kind::NotNegative)
-      if (auto edge = edgeOf(sensible(inner->value))) learn(*edge);
+    learnFrom(piece, algebra);
+    if (piece->condition) tests.push_back(piece->condition);
   }
-  // Failing all else, the first extent that an axis is compared with ends it.
+  // Failing all else, the largest extent that an axis is compared with ends it.
+  std::set<Edge> compared;
   for (std::set<Cond> seen; !tests.empty();) {
     Cond test = tests.back();
     tests.pop_back();
     if (!seen.insert(test).second) continue;
     llvm::append_range(tests, test->parts);
-    auto edge = test->kind == Condition::Kind::NotNegative ? edgeOf(sensible(test->value)) : std::nullopt;
-    if (edge && looksHigh(*edge) && !guards.contains({edge->form, edge->bound, false}))
-      learn({edge->form, edge->bound, true});
+    if (auto edge = test->kind == Condition::Kind::NotNegative ? edgeOf(sensible(test->value)) : std::nullopt)
+      compared.insert({edge->form, edge->bound, true});
   }
+  for (const Edge &edge : llvm::reverse(compared))
+    if (looksHigh(edge) && !guards.contains({edge.form, edge.bound, false})) learn(edge);
+  std::ranges::copy_if(common, std::back_inserter(given), [](Cond guard) { return guard->uniform; });
 }
 
 Edges Edges::with(AtomRef argument, std::int64_t value, Algebra &algebra) const {
   Edges result = *this;
-  for (Edge &edge : result.edges_) edge.bound = algebra.substitute(edge.bound, argument, value);
+  Algebra::Rewriter fix(algebra,
+                        [&](AtomRef atom) { return atom == argument ? std::optional<Poly>(value) : std::nullopt; });
+  for (Edge &edge : result.edges_) edge = {fix(edge.form), fix(edge.bound), edge.high};
+  for (Cond &condition : result.given) condition = fix(condition);
+  std::erase_if(result.given, [&](Cond condition) { return condition == algebra.never(); });
   return result;
+}
+
+Interior::Interior(const Edges &edges, Algebra &algebra) : edges_(edges), algebra_(algebra) {
+  for (Cond given : edges.given) {
+    std::vector<Poly> needs;
+    needs.push_back(algebra.assumeLikely(algebra.slack(given), needs));
+    conditions_[given] = {algebra.always(), {needs.begin(), needs.end()}};
+    conditions_[algebra.negate(given)] = {algebra.never(), {needs.begin(), needs.end()}};
+  }
 }
 
 bool Interior::assume(const Poly &value, std::set<Poly> &needs) {
@@ -231,16 +284,15 @@ Interior::Resolved Interior::simplify(AtomRef atom) {
   std::set<Poly> needs;
   if (atom->kind == Kind::Select && atom->likely) {
     for (Cond part : conjunctsOf(atom->condition)) {
-      Poly value = part->kind == Condition::Kind::NotNegative ? part->value : algebra_.select(part, 0, -1);
       // A bound on a remainder or a clamp can be assumed once that is settled.
-      if (!assume(simplify(value, needs), needs)) return {algebra_.opaque(atom->range), {}};
+      if (!assume(simplify(algebra_.slack(part), needs), needs)) return {algebra_.opaque(atom->range), {}};
     }
     Poly value = simplify(atom->a, needs);
     return {value, needs};
   }
   if (atom->uniform) {
     std::vector<Poly> conditions;
-    Poly value = algebra_.assumeLikely(Poly(atom), [](AtomRef) { return true; }, conditions);
+    Poly value = algebra_.assumeLikely(Poly(atom), conditions);
     return {value, {conditions.begin(), conditions.end()}};
   }
   if (atom->kind == Kind::Select) {

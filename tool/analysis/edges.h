@@ -11,6 +11,9 @@ namespace mapsc::analysis {
 struct Access;
 struct Mapping;
 
+/// A constant below this is never taken for an extent.
+inline constexpr std::int64_t leastExtent = 14;
+
 class Edges {
 public:
   /// Learns from the guards and clamps of a body that was evaluated for any point. `radii` are claimed windows.
@@ -23,6 +26,9 @@ public:
   /// The same edges once an argument has a known value.
   Edges with(AtomRef argument, std::int64_t value, Algebra &algebra) const;
 
+  /// The uniform conditions that hold in the interior.
+  std::vector<Cond> given;
+
 private:
   /// The interior has form >= bound or, at a high edge, form < bound.
   struct Edge {
@@ -32,9 +38,12 @@ private:
   };
   /// The edge that has value >= 0 on its inner side.
   static std::optional<Edge> edgeOf(const Poly &value);
+  static std::optional<Edge> clampedAt(AtomRef piece, llvm::function_ref<Poly(const Poly &)> plain, Algebra &algebra);
   const Edge *nearest(const Edge &test) const;
+  bool isLarge(const Poly &bound) const;
   bool looksHigh(const Edge &edge) const;
   void learn(const Edge &edge);
+  void learnFrom(AtomRef piece, Algebra &algebra);
 
   std::vector<Edge> edges_;
   std::set<AtomRef> small_;
@@ -43,7 +52,7 @@ private:
 /// Simplifies values for a point in the interior. What that relies on goes into `assumed`, as values not below zero.
 class Interior {
 public:
-  Interior(const Edges &edges, Algebra &algebra) : edges_(edges), algebra_(algebra) {}
+  Interior(const Edges &edges, Algebra &algebra);
 
   /// The condition, with the parts that the interior decides taken out.
   Cond decide(Cond condition, std::set<Poly> &assumed);
@@ -68,7 +77,8 @@ private:
 /// Values free of loop counters, the least of which is the least that `value` takes; nothing if a loop has no bound.
 std::optional<std::vector<Poly>> extremesOf(const Poly &value);
 
-/// How many times `divisor` goes into the uniform terms of `value`, to the nearest.
+/// How many times `divisor` goes into `value`: exactly for each coordinate that it can, and to the nearest for the
+/// rest.
 Poly nearestMultiple(const Poly &value, const Poly &divisor);
 
 } // namespace mapsc::analysis

@@ -42,6 +42,17 @@ std::vector<Cond> joinPaths(llvm::ArrayRef<Cond> a, llvm::ArrayRef<Cond> b, Alge
   return path;
 }
 
+std::vector<Cond> guardsOfAllStores(llvm::ArrayRef<Access> accesses, Algebra &algebra) {
+  std::optional<std::vector<Cond>> common;
+  for (const Access &access : accesses) {
+    if (!access.stores) continue;
+    std::vector<Cond> own = conjunctsOf(algebra.all(access.path));
+    if (common) llvm::erase_if(own, [&](Cond guard) { return !llvm::is_contained(*common, guard); });
+    common = std::move(own);
+  }
+  return common.value_or(std::vector<Cond>());
+}
+
 Evaluator::Evaluator(Algebra &algebra, ir::Pool &pool, const EvaluateOptions &options)
     : algebra_(algebra), pool_(pool), options_(options) {
   if (options.interior) interior_.emplace(*options.interior, algebra);
@@ -90,12 +101,19 @@ void Evaluator::store(const Stmt &stmt, Block &out) {
   if (slot && isTracked(type)) state_.values[*slot] = stored.poly;
   out.push_back(ir::store(address.code, stored.code, stmt.location));
   out.back().access = record(true, type, address, stmt.location);
+  result_.usesAddresses |= type == ir::Type::Pointer && out.back().access;
 }
 
 void Evaluator::branch(const Stmt &stmt, Block &out) {
+  if (stmt.endsLoop >= 0) {
+    if (!interior_)
+      result_.loopTests.push_back({stmt.endsLoop, result_.code.size(), algebra_.equal(value(stmt.value).poly, 0)});
+    return;
+  }
   Value test = value(stmt.value);
-  if (auto decided = ir::constantOf(test.code)) return execute(*decided ? stmt.body : stmt.other, out);
-  Cond holds = algebra_.truth(test.poly);
+  Cond holds = decide(algebra_.truth(test.poly));
+  if (holds == algebra_.always() || holds == algebra_.never())
+    return execute(holds == algebra_.always() ? stmt.body : stmt.other, out);
   Stmt result = ir::branch(test.code, {});
   State other = state_;
   state_.path.push_back(holds);
@@ -107,8 +125,16 @@ void Evaluator::branch(const Stmt &stmt, Block &out) {
   out.push_back(std::move(result));
 }
 
+/// Whether a part of a loop's test is known, and so may end the loop after a known number of iterations.
+bool Evaluator::hasConstantPart(const ir::ExprRef &test) {
+  if (test->op == ir::Op::And) return hasConstantPart(test->operands[0]) || hasConstantPart(test->operands[1]);
+  if (ir::anyExpr(test, [](const ir::Expr &part) { return part.op == ir::Op::Load; })) return false;
+  llvm::SaveAndRestore assumed(result_.assumed);
+  return ir::constantOf(value(test).code).has_value();
+}
+
 bool Evaluator::unroll(const Stmt &loop, Block &out) {
-  if (result_.rolled.contains(loop.label)) return false;
+  if (rolled_.contains(loop.label)) return false;
   const UnrollLimits &limits = options_.unroll;
   State entry = state_;
   auto exits = exits_;
@@ -119,6 +145,10 @@ bool Evaluator::unroll(const Stmt &loop, Block &out) {
   Block code = scoped(loop.label, [&](Block &block) {
     for (int iteration = 0;; ++iteration) {
       auto continues = state_.reachable ? ir::constantOf(value(loop.value).code) : 0;
+      if (!continues && hasConstantPart(loop.value)) {
+        branch(ir::branch(ir::make(ir::Op::Not, ir::Type::Bool, {loop.value}), {ir::exit(loop.label)}), block);
+        continues = 1;
+      }
       auto made = llvm::ArrayRef(result_.accesses).drop_front(first);
       bool plain = made.empty() || llvm::any_of(made, [](const Access &access) { return access.stores; });
       if (!continues || std::cmp_greater(made.size(), limits.accesses) || statements_ - statements > limits.statements)
@@ -139,7 +169,7 @@ bool Evaluator::unroll(const Stmt &loop, Block &out) {
   result_.assumed = std::move(assumed);
   result_.accesses.resize(first);
   statements_ = statements;
-  result_.rolled.insert(loop.label);
+  rolled_.insert(loop.label);
   return false;
 }
 
@@ -189,6 +219,43 @@ std::map<Evaluator::Slot, Poly> Evaluator::findInductions(const Stmt &loop) {
   return invariant;
 }
 
+/// Finds the last value of a loop's counter from its test, whose accesses start at `firstAccess`. Returns whether the
+/// loop is sure to go that far.
+bool Evaluator::bound(Atom &counter, Cond test, std::size_t firstAccess) {
+  auto changes = [&](AtomRef atom) {
+    return atom == &counter || (atom->kind == Atom::Kind::Opaque && atom->number > counter.number);
+  };
+  std::vector<Cond> parts = conjunctsOf(test);
+  std::vector<std::pair<Poly, Cond>> lasts;
+  for (Cond part : parts) {
+    // A rising counter that has wrapped from below zero only ends the loop sooner.
+    Poly room = algebra_.slack(part);
+    for (AtomRef atom : room.atoms())
+      if (atom->likely && atom->b.atom() && atom->a.mentions(&counter) && room.coefficientOf(atom).sign() < 0)
+        room = room.substitute(atom, atom->a);
+    room = resolve(room);
+    auto slope = room.coefficientOf(&counter).constant();
+    Poly rest = room.substitute(&counter, 0);
+    if (!slope || *slope >= 0 || anyAtom(rest, changes)) continue;
+    lasts.emplace_back(
+        *slope == -1 ? rest : algebra_.select(algebra_.notNegative(rest), algebra_.quotient(rest, -*slope), -1), part);
+  }
+  if (lasts.empty()) return false;
+  if (auto same = llvm::find_if(lasts, [](const auto &last) { return isUniform(last.first); }); same != lasts.end())
+    std::swap(lasts[0], *same);
+  // What the test loads before it looks at the counter is loaded once more than the body runs.
+  bool overruns = llvm::any_of(llvm::drop_begin(result_.accesses, firstAccess), [&](const Access &access) {
+    return !llvm::is_contained(conjunctsOf(algebra_.all(access.path)), lasts[0].second);
+  });
+  counter.bounded = true;
+  counter.a = overruns ? algebra_.select(algebra_.notNegative(lasts[0].first), lasts[0].first + 1, 0) : lasts[0].first;
+  if (auto last = counter.a.constant()) counter.range.hi = static_cast<double>(std::max<std::int64_t>(*last, 0) + 1);
+  return !overruns && lasts.size() == parts.size() && llvm::all_of(lasts, [&](const auto &last) {
+    return resolve(algebra_.slack(last.second)).mentions(&counter) &&
+           decide(algebra_.notNegative(last.first - counter.a)) == algebra_.always();
+  });
+}
+
 void Evaluator::roll(const Stmt &loop, Block &out) {
   llvm::SaveAndRestore depth(rolledDepth_, rolledDepth_ + 1);
   Stmt result{.kind = Stmt::Kind::Loop, .unroll = loop.unroll, .location = loop.location};
@@ -204,20 +271,10 @@ void Evaluator::roll(const Stmt &loop, Block &out) {
   };
   advance(Poly(&counter));
 
+  std::size_t firstAccess = result_.accesses.size();
   Value test = value(loop.value);
   result.value = test.code;
-  std::vector<Cond> tests = conjunctsOf(algebra_.truth(test.poly));
-  for (Cond part : tests) {
-    if (part->kind != Condition::Kind::NotNegative || counter.bounded) continue;
-    Poly room = resolve(part->value);
-    auto slope = room.coefficientOf(&counter).constant();
-    Poly rest = room.substitute(&counter, 0);
-    if (!slope || *slope >= 0 || algebra_.substitute(rest, &counter, 0) != rest) continue;
-    counter.bounded = true;
-    counter.a = *slope == -1 ? rest : algebra_.select(algebra_.notNegative(rest), algebra_.quotient(rest, -*slope), -1);
-    if (auto last = counter.a.constant()) counter.range.hi = static_cast<double>(std::max<std::int64_t>(*last, 0) + 1);
-  }
-  bool counted = counter.bounded && tests.size() == 1;
+  bool counted = bound(counter, algebra_.truth(test.poly), firstAccess);
   // The same count for every point lets several points share the loop.
   if (interior_ && counted && isAffine(counter.a) && coordinatePart(counter.a) == 0 && isComputable(counter.a))
     result.value = ir::make(ir::Op::LessEqual, ir::Type::Bool, {ir::read(&count), toExpr(counter.a, ir::Type::I32)});
@@ -277,6 +334,7 @@ void Evaluator::execute(const Block &block, Block &out) {
 }
 
 Evaluation Evaluator::run(const Block &body, const Mapping &mapping) {
+  mapping_ = &mapping;
   for (const Phase &phase : mapping.phases) {
     phase_ = &phase;
     state_ = {};
@@ -291,15 +349,26 @@ Evaluation Evaluator::run(const Block &body, const Mapping &mapping) {
   return std::move(result_);
 }
 
+Block Evaluator::run(const Block &body) {
+  Block code;
+  execute(body, code);
+  return code;
+}
+
 Poly Evaluator::run(const ir::Argument &argument) {
-  Block ignored;
-  execute(argument.setup, ignored);
+  run(argument.setup);
   return value(argument.value).poly;
 }
 
 Evaluation evaluate(const Block &body, const Mapping &mapping, Algebra &algebra, ir::Pool &pool,
                     const EvaluateOptions &options) {
   return Evaluator(algebra, pool, options).run(body, mapping);
+}
+
+Block unrolled(const Block &body, ir::Pool &pool) {
+  Algebra algebra;
+  EvaluateOptions options;
+  return Evaluator(algebra, pool, options).run(body);
 }
 
 Poly evaluate(const ir::Argument &argument, Algebra &algebra, ir::Pool &pool) {

@@ -25,8 +25,15 @@ struct Evaluation {
   ir::Block code;
   /// In program order. A Load's `value` and a Store's `access` are one more than their index here, or 0.
   std::vector<Access> accesses;
-  /// The labels of the loops that were not unrolled.
-  std::set<int> rolled;
+  /// What lets each lifted loop go on; the code leaves it out.
+  struct LoopTest {
+    int loop;
+    std::size_t phase;
+    Cond holds;
+  };
+  std::vector<LoopTest> loopTests;
+  /// Results depend on where arrays lie: pointers are stored, or compared across arrays.
+  bool usesAddresses = false;
   /// The code is right for the points where none of these is negative.
   std::set<Poly> assumed;
 };
@@ -40,12 +47,14 @@ struct UnrollLimits {
   int statements = 4096;
 };
 
+using FixedArguments = std::map<ir::VariableRef, std::int64_t, ir::ByNumber>;
+
 struct EvaluateOptions {
   UnrollLimits unroll;
   /// Evaluates for a point far from these edges, where the tests against them are decided.
   const Edges *interior = nullptr;
   /// Takes these arguments to have these values.
-  std::map<ir::VariableRef, std::int64_t> fixed;
+  FixedArguments fixed;
 };
 
 inline constexpr int maxLoopDepth = 10;
@@ -53,11 +62,17 @@ inline constexpr int maxLoopDepth = 10;
 Evaluation evaluate(const ir::Block &body, const Mapping &mapping, Algebra &algebra, ir::Pool &pool,
                     const EvaluateOptions &options = {});
 
+/// The body with its short loops unrolled, for any thread.
+ir::Block unrolled(const ir::Block &body, ir::Pool &pool);
+
 /// The value of an attribute's argument.
 Poly evaluate(const ir::Argument &argument, Algebra &algebra, ir::Pool &pool);
 
 /// What a pointer may point into: Array and Object atoms, and null for memory that is not known.
 std::set<AtomRef> rootsOf(const Poly &address);
+
+/// The conditions that every store is under.
+std::vector<Cond> guardsOfAllStores(llvm::ArrayRef<Access> accesses, Algebra &algebra);
 
 /// The condition under which one path or the other is taken, as a path.
 std::vector<Cond> joinPaths(llvm::ArrayRef<Cond> a, llvm::ArrayRef<Cond> b, Algebra &algebra);

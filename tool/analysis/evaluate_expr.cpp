@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t maxTerms = 64, maxDegree = 6;
 /// Keeps sums and products of coefficients far from overflow.
 constexpr double maxWeight = 0x1p52;
+constexpr double maxIdFactor = 0x1p16;
 
 bool isCoordinatePlusConstant(const Poly &poly) {
   AtomRef atom = poly.variablePart().atom();
@@ -25,10 +26,47 @@ bool isCoordinatePlusConstant(const Poly &poly) {
 Cond Evaluator::decide(Cond condition) { return interior_ ? interior_->decide(condition, result_.assumed) : condition; }
 Poly Evaluator::resolve(const Poly &poly) { return interior_ ? interior_->resolve(poly, result_.assumed) : poly; }
 
+/// Has the launcher test that a uniform value is not negative, if there is a launcher to ask.
+bool Evaluator::require(const Poly &value) {
+  if (!phase_ || !isUniform(value) || algebra_.range(value).hi < 0) return false;
+  std::vector<Poly> conditions;
+  conditions.push_back(algebra_.assumeLikely(value, conditions));
+  for (const Poly &condition : conditions)
+    if (algebra_.range(condition).lo < 0) result_.assumed.insert(condition);
+  return true;
+}
+
+/// An id with a small factor or an offset fits 32 bits in any sensible launch. Knowing so lets guards bound the grid.
+Poly Evaluator::wrap(const Poly &value, Type type) {
+  Poly wrapped = algebra_.wrap(value, type);
+  if (wrapped == value || !phase_ || ir::sizeOf(type) != 4 || isUniform(value) || value.weight() > maxIdFactor)
+    return wrapped;
+  if (auto limit = idLimits_.find(value); limit != idLimits_.end() && require(INT32_MAX - limit->second)) return value;
+  Poly least = value - coordinatePart(value), most = value;
+  for (const Axis &axis : mapping_->axes)
+    if (axis.extent && value.coefficientOf(axis.coordinate).constant() > 0)
+      most = most.substitute(axis.coordinate, *axis.extent - 1);
+  Range limits = rangeOf(type);
+  bool fits = isUniform(most) && (ir::isSigned(type) || algebra_.range(least).lo >= 0) &&
+              require(static_cast<std::int64_t>(limits.hi) - most) &&
+              require(least - static_cast<std::int64_t>(limits.lo));
+  return fits ? value : wrapped;
+}
+
+void Evaluator::limitId(Op op, const Poly &left, const Poly &right, const Poly &result) {
+  auto limitOf = [&](const Poly &value) -> std::optional<Poly> {
+    if (value.constant() >= 0) return value;
+    auto found = idLimits_.find(value);
+    return found == idLimits_.end() ? std::nullopt : std::optional(found->second);
+  };
+  auto first = limitOf(left), second = limitOf(right);
+  if ((op == Op::Add || op == Op::Mul) && first && second)
+    idLimits_.emplace(result, op == Op::Add ? *first + *second : *first * *second);
+}
+
 Poly Evaluator::exact(const Value &value) {
   Type type = value.code->type;
-  return ir::isSigned(type) || type == Type::Bool || type == Type::Pointer ? value.poly
-                                                                           : algebra_.wrap(value.poly, type);
+  return ir::isSigned(type) || type == Type::Bool || type == Type::Pointer ? value.poly : wrap(value.poly, type);
 }
 
 Poly Evaluator::tame(const Poly &poly, Type type) {
@@ -48,16 +86,14 @@ Poly Evaluator::convert(const Value &operand, Type type) {
   if (!ir::isInteger(from)) return anything(type);
   if (type == Type::Bool) return truthValue(algebra_.truth(exact(operand)));
   Poly poly = ir::sizeOf(type) > ir::sizeOf(from) ? exact(operand) : operand.poly;
-  return ir::isSigned(type) && ir::sizeOf(type) <= ir::sizeOf(from) ? algebra_.wrap(poly, type) : poly;
+  return ir::isSigned(type) && ir::sizeOf(type) <= ir::sizeOf(from) ? wrap(poly, type) : poly;
 }
 
 Cond Evaluator::compare(Op op, const Value &left, const Value &right) {
-  // The host may give a kernel other pointers than the user's, so only pointers into one array compare.
   Type type = left.code->type;
-  Poly difference = ir::isInteger(type) || type == Type::Pointer ? exact(left) - exact(right) : algebra_.opaque();
-  if (llvm::any_of(difference.atoms(), [](AtomRef atom) { return atom->type == Type::Pointer; }) ||
-      hasKind(difference, Atom::Kind::Opaque))
-    return unknown();
+  if (!ir::isInteger(type) && type != Type::Pointer) return unknown();
+  Poly difference = this->difference(left, right);
+  if (hasKind(difference, Atom::Kind::Opaque)) return unknown();
   switch (op) {
   case Op::Less: return algebra_.notNegative(-difference - 1);
   case Op::LessEqual: return algebra_.notNegative(-difference);
@@ -77,19 +113,26 @@ Poly Evaluator::bitwise(const ir::Expr &expr, const Value &left, const Value &ri
   if (auto shift = b.constant(); shift >= 0 && shift < std::min(8 * ir::sizeOf(type), 48)) {
     if (expr.op == Op::Shr) return floorDivide(a, std::int64_t{1} << *shift);
     if (expr.op == Op::Shl && left.poly.weight() < 0x1p14)
-      return ir::isSigned(type) ? algebra_.wrap(a * (std::int64_t{1} << *shift), type)
-                                : left.poly * (std::int64_t{1} << *shift);
+      return ir::isSigned(type) ? wrap(a * (std::int64_t{1} << *shift), type) : left.poly * (std::int64_t{1} << *shift);
   }
   auto isTruth = [&](const Poly &value) { return algebra_.range(value).lo >= 0 && algebra_.range(value).hi <= 1; };
   if ((expr.op == Op::BitAnd || expr.op == Op::BitOr) && isTruth(a) && isTruth(b)) {
     std::array parts = {algebra_.truth(a), algebra_.truth(b)};
     return truthValue(expr.op == Op::BitAnd ? algebra_.all(parts) : algebra_.any(parts));
   }
+  bool shifts = expr.op == Op::Shl || expr.op == Op::Shr;
+  if (shifts && !isUniform(a) && require(b) && require(30 - b)) {
+    Poly power = algebra_.apply(Op::Shl, Type::I32, 1, b);
+    if (expr.op == Op::Shr) return floorDivide(a, power);
+    return ir::isSigned(type) ? algebra_.wrap(a * power, type) : left.poly * power;
+  }
   if (isUniform(a) && isUniform(b)) return algebra_.apply(expr.op, type, a, b);
   if (expr.op == Op::BitAnd) {
     // A mask of low bits takes a remainder. Whether a run-time mask is one is a test for the launcher.
     bool maskFirst = isUniform(a);
-    const Poly &mask = maskFirst ? a : b, &masked = (maskFirst ? right : left).poly;
+    Poly mask = maskFirst ? a : b, masked = (maskFirst ? right : left).poly;
+    // A whole period changes no low bit, and keeps the neighbours of the first point above zero.
+    if (algebra_.range(algebra_.sensible(masked)).lo < 0) masked += mask + 1;
     auto bits = mask.constant();
     if (bits ? *bits >= 0 && *bits < INT32_MAX && llvm::isMask_64(*bits) : isUniform(mask)) {
       Cond isLow = bits ? algebra_.always()
@@ -102,18 +145,66 @@ Poly Evaluator::bitwise(const ir::Expr &expr, const Value &left, const Value &ri
   return anything(type);
 }
 
+/// A count of elements that is cut into vectors, as in (y * w + 4 * x) / 4, needs rows of whole vectors.
+Poly Evaluator::divide(const Poly &a, const Poly &b) {
+  std::int64_t unit = b.constant().value_or(0);
+  if (unit < 2 || isUniform(a)) return algebra_.truncated(a, b);
+  Poly plain = algebra_.sensible(a);
+  Poly odd = plain.filter([&](const Monomial &, std::int64_t coefficient) { return coefficient % unit != 0; });
+  std::vector<AtomRef> pitches = odd.atoms();
+  llvm::erase_if(pitches, [](AtomRef atom) { return atom->kind != Atom::Kind::Uniform || !atom->variable; });
+  if (pitches.size() != 1 || isUniform(plain - odd) || odd.substitute(pitches[0], 0) != 0)
+    return algebra_.truncated(a, b);
+  Poly pitch(pitches[0]), whole = algebra_.quotient(pitch, unit) * unit;
+  return algebra_.truncated(require(pitch) && require(whole - pitch) ? a.substitute(pitches[0], whole) : a, b);
+}
+
+/// __mul24 and __umul24, which are products where both factors fit 23 bits.
+Poly Evaluator::narrowProduct(const ir::Expr &expr, llvm::ArrayRef<Value> factors) {
+  constexpr std::int64_t limit = 1 << 23;
+  Poly product = 1;
+  std::vector<Cond> fits;
+  for (const Value &factor : factors) {
+    Poly value = exact(factor);
+    if (hasKind(value, Atom::Kind::Opaque)) return anything(expr.type);
+    product = product * value;
+    auto isSmallId = [&](int dimension) {
+      return phase_ && (value == phase_->ids.at({Op::ThreadIdx, dimension}) ||
+                        (value == phase_->ids.at({Op::BlockIdx, dimension}) &&
+                         require(limit - phase_->ids.at({Op::GridDim, dimension}))));
+    };
+    if (isSmallId(0) || isSmallId(1) || isSmallId(2)) continue;
+    for (const Poly &room : {ir::isSigned(expr.type) ? value + limit : value, limit - 1 - value})
+      if (!require(room)) fits.push_back(algebra_.notNegative(room));
+  }
+  product = tame(product, expr.type);
+  if (ir::isSigned(expr.type)) product = algebra_.wrap(product, expr.type);
+  return algebra_.select(algebra_.all(fits), product, anything(expr.type), true);
+}
+
+/// The host may give a kernel other pointers than the user's, so only pointers into one array have a known distance.
+Poly Evaluator::difference(const Value &left, const Value &right) {
+  Poly distance = exact(left) - exact(right);
+  if (left.code->type != Type::Pointer) return distance;
+  if (!hasKind(distance, Atom::Kind::Opaque) &&
+      llvm::none_of(distance.atoms(), [](AtomRef atom) { return atom->type == Type::Pointer; }))
+    return distance;
+  std::set<AtomRef> roots = rootsOf(left.poly);
+  bool together = roots.size() == 1 && *roots.begin() && roots == rootsOf(right.poly);
+  result_.usesAddresses |= !together && left.code->op != Op::Constant && right.code->op != Op::Constant;
+  return algebra_.opaque();
+}
+
 Poly Evaluator::arithmetic(const ir::Expr &expr, const Value &left, const Value &right) {
+  if (left.code->type == Type::Pointer) return difference(left, right);
   if (hasKind(left.poly, Atom::Kind::Opaque) || hasKind(right.poly, Atom::Kind::Opaque)) return anything(expr.type);
   switch (expr.op) {
   case Op::Add: return left.poly + right.poly;
   case Op::Sub: return left.poly - right.poly;
   case Op::Mul:
     return left.poly.weight() * right.poly.weight() > maxWeight ? anything(expr.type) : left.poly * right.poly;
-  case Op::Div:
-  case Op::Rem: {
-    Poly a = exact(left), b = exact(right), quotient = algebra_.truncated(a, b);
-    return expr.op == Op::Div ? quotient : a - b * quotient;
-  }
+  case Op::Div: return divide(exact(left), exact(right));
+  case Op::Rem: return algebra_.remainder(exact(left), exact(right));
   case Op::Min:
   case Op::Max: {
     Poly a = exact(left), b = exact(right);
@@ -164,6 +255,10 @@ Evaluator::Value Evaluator::load(const ExprRef &expr, const Value &address) {
   ir::Expr code = *expr;
   code.operands = {address.code};
   code.value = record(false, expr->type, address, expr->location);
+  // The counters that a tap would count with must outlive the removal of dead code.
+  if (interior_ && code.value)
+    for (AtomRef atom : result_.accesses.back().address.atoms())
+      if (atom->kind == Atom::Kind::Counter) code.operands.push_back(ir::read(atom->variable));
   Value result{std::make_shared<const ir::Expr>(std::move(code)), 0};
   if (!ir::isInteger(expr->type) && expr->type != Type::Pointer) return result;
   result.poly = anything(expr->type);
@@ -186,8 +281,8 @@ Evaluator::Value Evaluator::choose(const ExprRef &expr) {
   ExprRef yes = expr->op == Op::Or ? ir::integer(Type::Bool, 1) : operands[1];
   ExprRef no = expr->op == Op::And ? ir::zero(Type::Bool) : operands.back();
   Value test = value(operands[0]);
-  if (auto decided = ir::constantOf(test.code)) return value(*decided ? yes : no);
-  Cond holds = algebra_.truth(test.poly), fails = algebra_.negate(holds);
+  Cond holds = decide(algebra_.truth(test.poly)), fails = algebra_.negate(holds);
+  if (holds == algebra_.always() || fails == algebra_.always()) return value(holds == algebra_.always() ? yes : no);
   state_.path.push_back(holds);
   Value first = value(yes);
   state_.path.back() = fails;
@@ -222,6 +317,13 @@ Evaluator::Value Evaluator::compute(const ExprRef &expr) {
   case Op::Iteration: {
     if (!phase_) return {expr, anything(type)};
     const Poly &id = phase_->ids.at({expr->op, static_cast<int>(expr->value)});
+    if (expr->op == Op::ThreadIdx || expr->op == Op::BlockIdx)
+      idLimits_.emplace(id, id.constant() ? id
+                                          : phase_->ids.at({expr->op == Op::ThreadIdx ? Op::BlockDim : Op::GridDim,
+                                                            static_cast<int>(expr->value)}) -
+                                                1);
+    else if (expr->op != Op::Iteration)
+      idLimits_.emplace(id, id);
     return {toExpr(id, type), id, !isAffine(id)};
   }
   case Op::Select:
@@ -256,10 +358,12 @@ Evaluator::Value Evaluator::compute(const ExprRef &expr) {
   case Op::Abs:
     result.poly = algebra_.select(algebra_.notNegative(parts[0].poly), parts[0].poly, -parts[0].poly);
     break;
-  case Op::Call: result.poly = anything(type); break;
+  case Op::Call: result.poly = expr->callee.ends_with("mul24") ? narrowProduct(*expr, parts) : anything(type); break;
   default:
     result.poly = expr->op >= Op::Less && expr->op <= Op::NotEqual ? truthValue(compare(expr->op, parts[0], parts[1]))
                                                                    : tame(arithmetic(*expr, parts[0], parts[1]), type);
+    if (!result.poly.constant() && !hasKind(result.poly, Atom::Kind::Opaque))
+      limitId(expr->op, parts[0].poly, parts[1].poly, result.poly);
   }
   return result;
 }
@@ -274,8 +378,9 @@ Evaluator::Value Evaluator::value(const ExprRef &expr) {
     result.poly = resolve(result.poly);
   if (auto constant = result.poly.constant()) return {ir::integer(type, *constant), result.poly};
   bool simpler = (result.divides && isAffine(result.poly) && isComputable(result.poly)) ||
-                 (isCoordinatePlusConstant(result.poly) && expr->operands.size() > 1 &&
-                  llvm::none_of(expr->operands, ir::constantOf));
+                 (isCoordinatePlusConstant(result.poly) &&
+                  (expr->op == Op::Cast ? type == Type::I32
+                                        : expr->operands.size() > 1 && llvm::none_of(expr->operands, ir::constantOf)));
   return simpler && type != Type::Bool ? Value{toExpr(result.poly, type), result.poly} : result;
 }
 

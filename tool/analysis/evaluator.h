@@ -11,6 +11,7 @@ public:
 
   Evaluation run(const ir::Block &body, const Mapping &mapping);
   Poly run(const ir::Argument &argument);
+  ir::Block run(const ir::Block &body);
 
 private:
   /// The code for an expression and, for an integer or a pointer, its value. An unsigned type's polynomial is only
@@ -41,7 +42,9 @@ private:
   void store(const ir::Stmt &stmt, ir::Block &out);
   void branch(const ir::Stmt &stmt, ir::Block &out);
   bool unroll(const ir::Stmt &loop, ir::Block &out);
+  bool hasConstantPart(const ir::ExprRef &test);
   void roll(const ir::Stmt &loop, ir::Block &out);
+  bool bound(Atom &counter, Cond test, std::size_t firstAccess);
   std::map<Slot, Poly> findInductions(const ir::Stmt &loop);
   void forget(const ir::Stmt &loop, State &state);
   void land(int label);
@@ -57,7 +60,13 @@ private:
   Poly convert(const Value &operand, ir::Type type);
   Poly arithmetic(const ir::Expr &expr, const Value &left, const Value &right);
   Poly bitwise(const ir::Expr &expr, const Value &left, const Value &right);
+  Poly divide(const Poly &a, const Poly &b);
+  Poly narrowProduct(const ir::Expr &expr, llvm::ArrayRef<Value> factors);
+  Poly difference(const Value &left, const Value &right);
+  bool require(const Poly &value);
   Cond compare(ir::Op op, const Value &left, const Value &right);
+  Poly wrap(const Poly &value, ir::Type type);
+  void limitId(ir::Op op, const Poly &left, const Poly &right, const Poly &result);
   Poly exact(const Value &value);
   Poly tame(const Poly &poly, ir::Type type);
   Poly anything(ir::Type type) { return algebra_.opaque(rangeOf(type)); }
@@ -71,6 +80,7 @@ private:
   ir::Pool &pool_;
   const EvaluateOptions &options_;
   std::optional<Interior> interior_;
+  const Mapping *mapping_ = nullptr;
   const Phase *phase_ = nullptr;
   Evaluation result_;
   State state_;
@@ -78,6 +88,10 @@ private:
   std::map<int, std::vector<State>> exits_;
   /// The label that stands for each of the body's in the code being made; unrolling needs new ones.
   std::map<int, int> labels_;
+  /// The labels of the loops that could not be unrolled.
+  std::set<int> rolled_;
+  /// The greatest values of sums and products of ids, which their polynomials in the coordinates do not show.
+  std::map<Poly, Poly> idLimits_;
   int rolledDepth_ = 0;
   std::int64_t statements_ = 0;
 };

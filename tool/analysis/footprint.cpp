@@ -23,6 +23,7 @@ struct Case {
   std::vector<Poly> provided;
   /// The last value of each loop counter in the address.
   std::map<int, std::pair<AtomRef, Poly>> counters;
+  bool unlikely = false;
 };
 
 class Splitter {
@@ -33,12 +34,21 @@ public:
   /// The affine conditions among `conditions`; `complete` says whether that is all of them.
   std::vector<Poly> affineParts(llvm::ArrayRef<Cond> conditions, bool &complete) {
     std::vector<Poly> values;
-    for (Cond part : conjunctsOf(algebra_.all(conditions))) {
+    for (std::vector<Cond> pending = conjunctsOf(algebra_.all(conditions)); !pending.empty();) {
       std::vector<Poly> needs;
-      Poly value = part->kind == Condition::Kind::NotNegative ? part->value : algebra_.select(part, 0, -1);
-      value = algebra_.assumeLikely(value, [](AtomRef atom) { return atom->uniform; }, needs);
+      Poly value =
+          algebra_.assumeLikely(algebra_.slack(pending.back()), [](AtomRef atom) { return atom->uniform; }, needs);
+      pending.pop_back();
+      // A test that every wrapped value fails, as in unsigned(x - 1) < w - 2, is a test on both sides.
+      for (AtomRef atom : value.atoms())
+        if (atom->likely && algebra_.range(value.substitute(atom, atom->b)).hi < 0) {
+          value = value.substitute(atom, atom->a);
+          llvm::append_range(pending, conjunctsOf(atom->condition));
+          footprint_.preconditions.insert(needs.begin(), needs.end());
+        }
       // It holds in some iteration only if it holds in the most favourable one.
       auto best = isAffine(value) ? extremesOf(-value) : std::nullopt;
+      if (best) best->front() = algebra_.assumeLikely(best->front(), [](AtomRef atom) { return atom->uniform; }, needs);
       bool usable = best && best->size() == 1 && isComputable(best->front());
       complete &= usable && !hasKind(value, Kind::Counter);
       if (!usable) continue;
@@ -97,10 +107,20 @@ private:
   void visitSelect(Case piece, AtomRef atom) {
     // A sum that overflows has no known value, but the launcher can test that this one does not.
     if (atom->likely && hasKind(atom->b, Kind::Opaque)) {
+      // Where a guard looks at the sum, the guard may be what keeps the overflow away, or what lets it through.
+      Poly path = algebra_.slack(algebra_.all(piece.conditions));
+      bool guarded = anyAtom(path, [&](AtomRef part) { return part == atom; });
+      // A value that has wrapped from just below zero is known to be large, which a later test may see.
+      guarded |= algebra_.range(atom->b).lo > 0;
       for (Cond part : conjunctsOf(atom->condition))
-        piece.provided.push_back(part->kind == Condition::Kind::NotNegative ? part->value
-                                                                            : algebra_.select(part, 0, -1));
-      return visit(with(piece, atom, atom->a, algebra_.always()));
+        if (guarded) {
+          Case overflow = with(piece, atom, atom->b, algebra_.negate(part));
+          overflow.unlikely = true;
+          visit(overflow);
+        } else {
+          piece.provided.push_back(algebra_.slack(part));
+        }
+      return visit(with(piece, atom, atom->a, guarded ? atom->condition : algebra_.always()));
     }
     visitWhere(piece, atom, atom->a, atom->condition);
     visitWhere(piece, atom, atom->b, algebra_.negate(atom->condition));
@@ -117,8 +137,8 @@ private:
                algebra_.all({algebra_.notNegative(remainder), algebra_.notNegative(divisor - 1 - remainder)})));
     Case below = with(piece, atom, usual - 1, algebra_.notNegative(-remainder - 1));
     below.provided.push_back(remainder + divisor);
-    // A quotient is only ever taken of a value that is not negative.
-    if (usual != 0) visit(below);
+    // A quotient is only ever taken of a value that is not negative, but `provided` must be tested where it is.
+    if (usual != 0 || !piece.provided.empty()) visit(below);
     Case above = with(piece, atom, usual + 1, algebra_.notNegative(remainder - divisor));
     above.provided.push_back(2 * divisor - 1 - remainder);
     visit(above);
@@ -134,6 +154,15 @@ private:
     for (AtomRef atom : piece.address.atoms())
       if (atom->kind == Kind::Counter && atom->bounded) piece.counters.try_emplace(atom->number, atom, atom->a);
 
+    // A clamp's other end often leaves a test that these points decide, such as whether the extent is at least 1.
+    for (AtomRef atom : piece.address.atoms())
+      for (bool holds : {true, false}) {
+        if (!atom->uniform || atom->kind != Kind::Select || atom->likely) continue;
+        std::vector<Poly> otherwise = known;
+        otherwise.push_back(algebra_.slack(holds ? algebra_.negate(atom->condition) : atom->condition));
+        if (contradictory(otherwise)) return visit(with(piece, atom, holds ? atom->a : atom->b, algebra_.always()));
+      }
+
     AtomRef obstacle = obstacleIn(piece.address);
     for (const auto &counter : piece.counters) obstacle = obstacle ? obstacle : obstacleIn(counter.second.second);
     for (const Poly &part : piece.provided) obstacle = obstacle ? obstacle : obstacleIn(part);
@@ -145,7 +174,8 @@ private:
   Touch start(const Case &piece, bool &complete) {
     return {.kind = access_->stores ? Touch::Kind::MayWrite : Touch::Kind::Read,
             .where = affineParts(piece.conditions, complete),
-            .bytes = ir::sizeOf(access_->type)};
+            .bytes = ir::sizeOf(access_->type),
+            .unlikely = piece.unlikely};
   }
 
   void addAnywhere(const Case &piece) {
@@ -157,8 +187,14 @@ private:
 
   /// A uniform bound on `value`, from adding to it values that are not negative.
   static std::optional<Poly> upperBound(Poly value, llvm::ArrayRef<Poly> notNegative) {
-    for (const Poly &known : notNegative)
-      if (coordinatePart(value + known).terms().size() < coordinatePart(value).terms().size()) value += known;
+    auto size = [](const Poly &poly) {
+      return std::pair(coordinatePart(poly).terms().size(), poly.variablePart().terms().size());
+    };
+    while (!notNegative.empty() && coordinatePart(value) != 0) {
+      const Poly &best = std::ranges::min(notNegative, {}, [&](const Poly &known) { return size(value + known); });
+      if (size(value + best).first >= size(value).first) break;
+      value += best;
+    }
     auto highest = isAffine(value) ? extremesOf(-value) : std::nullopt;
     if (!highest || highest->size() != 1 || !isUniform(highest->front())) return std::nullopt;
     return -highest->front();
@@ -247,6 +283,7 @@ std::vector<Touch> joinReads(llvm::ArrayRef<Touch> reads, const Mapping &mapping
     Group &joined = groups[entry->second];
     joined.touch.where = weakest(joined.touch.where, read.where);
     llvm::append_range(joined.touch.provided, read.provided);
+    joined.touch.unlikely &= read.unlikely;
     for (int axis = 0; axis < maxRank; ++axis) {
       joined.lo[axis] = std::min(joined.lo[axis], group.lo[axis]);
       joined.hi[axis] = std::max(joined.hi[axis], group.hi[axis]);
@@ -279,6 +316,7 @@ std::vector<Touch> joinWrites(std::vector<Touch> writes) {
   for (Touch &next : writes) {
     Touch *last = joined.empty() ? nullptr : &joined.back();
     auto gap = last && last->address && next.address ? (*next.address - *last->address).constant() : std::nullopt;
+    if (last && !last->address && !next.address && last->where == next.where) continue;
     if (!gap || *gap < 0 || *gap > last->bytes ||
         std::tie(last->kind, last->where, last->spreads) != std::tie(next.kind, next.where, next.spreads)) {
       joined.push_back(std::move(next));

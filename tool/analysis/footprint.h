@@ -23,6 +23,8 @@ struct Touch {
   std::vector<Spread> spreads;
   /// The address is right only if none of these is negative at any of the points.
   std::vector<Poly> provided;
+  /// It happens only where an index overflows.
+  bool unlikely = false;
 };
 
 struct Footprint {
@@ -33,6 +35,8 @@ struct Footprint {
   std::set<Poly> preconditions;
   /// The first access to memory that is neither among the arguments nor only read by name.
   std::optional<ir::Location> stray;
+  /// As in Evaluation.
+  bool usesAddresses = false;
 };
 
 Footprint footprintOf(llvm::ArrayRef<Access> accesses, const Mapping &mapping, Algebra &algebra);

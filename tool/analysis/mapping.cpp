@@ -1,7 +1,7 @@
 // Starts with an axis for each built-in id and lifted loop, then joins and splits axes until the addresses are affine.
 #include "analysis/mapping.h"
 
-#include "analysis/evaluate.h"
+#include "analysis/views.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -13,7 +13,7 @@ namespace {
 
 /// An axis divided by no more than this becomes phases of one point, and by more becomes two axes.
 constexpr std::int64_t maxPhaseDivisor = 4;
-constexpr std::size_t maxPhases = 8;
+constexpr std::size_t maxPhases = 8, maxLoopBounds = 16;
 
 class Finder {
 public:
@@ -36,6 +36,8 @@ public:
     for (int loop = 0; loop < loops; ++loop) phase.ids[{Op::Iteration, loop}] = Poly(addAxis(std::nullopt, true));
 
     survey();
+    for (int loop = 0; loop < loops; ++loop)
+      if (!boundLoop(loop)) return {};
     for (int dimension = 0; dimension < 3; ++dimension) joinIds(threads[dimension], blocks[dimension]);
     dropUnusedAxes();
     while (joinOthers()) {
@@ -48,7 +50,7 @@ public:
       survey();
     }
     sortAxes();
-    return std::move(mapping_);
+    return addLoopGuards() ? std::move(mapping_) : Mapping();
   }
 
 private:
@@ -64,27 +66,96 @@ private:
     mapping_.preconditions.insert(mapping_.preconditions.end(), {a - b, b - a});
   }
 
-  Poly sensible(const Poly &value, std::vector<Poly> &conditions) {
-    return algebra_.assumeLikely(value, [](AtomRef) { return true; }, conditions);
+  /// Values that are all at least zero just where a loop's test holds, provided that the `conditions` are too.
+  std::vector<Poly> boundsOf(Cond test, std::vector<Poly> &conditions) {
+    std::vector<Poly> pending, bounds;
+    for (Cond part : conjunctsOf(test)) pending.push_back(algebra_.assumeLikely(algebra_.slack(part), conditions));
+    while (!pending.empty()) {
+      Poly value = std::move(pending.back());
+      pending.pop_back();
+      // To be below the lesser of two values is to be below both.
+      std::vector<AtomRef> atoms = value.atoms();
+      auto least = llvm::find_if(atoms, [&](AtomRef atom) {
+        if (atom->uniform || atom->kind != Atom::Kind::Select) return false;
+        std::int64_t factor = value.coefficientOf(atom).constant().value_or(0);
+        auto gap = (algebra_.slack(atom->condition) - (atom->b - atom->a) * (factor > 0 ? 1 : -1)).constant();
+        return factor != 0 && (gap == 0 || gap == -1);
+      });
+      if (least == atoms.end() || pending.size() + bounds.size() >= maxLoopBounds)
+        bounds.push_back(value);
+      else
+        pending.insert(pending.end(), {value.substitute(*least, (*least)->a), value.substitute(*least, (*least)->b)});
+    }
+    return bounds;
+  }
+
+  /// Checks that a lifted loop's tests, once they fail, go on failing. One that ignores the thread gives the extent.
+  bool boundLoop(int loop) {
+    AtomRef iteration = mapping_.phases[0].ids.at({Op::Iteration, loop}).atom();
+    Axis &axis = *llvm::find_if(mapping_.axes, [&](const Axis &axis) { return axis.coordinate == iteration; });
+    bool ends = false;
+    std::vector<Poly> ignored;
+    for (const Evaluation::LoopTest &test : loopTests_)
+      for (const Poly &bound : test.loop == loop ? boundsOf(test.holds, ignored) : std::vector<Poly>()) {
+        Poly step = -bound.coefficientOf(iteration), first = bound.substitute(iteration, 0);
+        if (!isUniform(step) || anyAtom(first, [&](AtomRef atom) { return atom == iteration; })) return false;
+        if (step == 0) continue;
+        if (algebra_.range(step).hi < 1) return false;
+        if (algebra_.range(step).lo < 1) mapping_.preconditions.push_back(step - 1);
+        ends = true;
+        if (!isUniform(first) || !step.constant() || (axis.extent && !first.constant())) continue;
+        // What the extent implies is no obstacle to joining this axis with another.
+        axis.extent = algebra_.quotient(first + step, step);
+        algebra_.addFact(bound, {0, Range().hi});
+        forms_.erase(std::remove(forms_.begin() + addressForms_, forms_.end(), bound), forms_.end());
+      }
+    return ends;
+  }
+
+  bool addLoopGuards() {
+    std::vector<Poly> &conditions = mapping_.conditions;
+    for (const Evaluation::LoopTest &test : loopTests_)
+      for (const Poly &bound : boundsOf(test.holds, conditions)) {
+        if (!isComputable(bound) || anyAtom(bound, [](AtomRef atom) { return atom->kind == Atom::Kind::Counter; }))
+          return false;
+        mapping_.phases[test.phase].guards.push_back(bound);
+      }
+    return llvm::all_of(conditions, [](const Poly &value) { return isAffine(value) && isComputable(value); });
   }
 
   /// Gathers the polynomials under the body's addresses and guards, those of stores first.
   void survey() {
     Evaluation evaluation = evaluate(body_, mapping_, algebra_, pool_);
-    std::vector<Poly> ignored;
     std::set<Poly> seen;
     forms_.clear();
     PolyWalker collect([&](const Poly &poly) {
       if (!isUniform(poly) && seen.insert(poly.variablePart()).second) forms_.push_back(poly);
     });
+    // A loop that was not unrolled shows at both its ends.
+    auto gather = [&](const Poly &value) {
+      for (bool last : {false, true}) {
+        Algebra::Rewriter atEnd(algebra_, [&](AtomRef atom) -> std::optional<Poly> {
+          if (atom->kind != Atom::Kind::Counter) return std::nullopt;
+          return last ? atEnd(atom->a) : Poly();
+        });
+        collect(algebra_.sensible(atEnd(value)));
+      }
+    };
     for (bool stores : {true, false})
       for (const Access &access : evaluation.accesses)
-        if (access.stores == stores) collect(sensible(access.address, ignored));
+        if (access.stores == stores) gather(access.address);
     addressForms_ = forms_.size();
     std::set<Cond> guards;
     for (const Access &access : evaluation.accesses)
       for (Cond part : access.path)
-        if (guards.insert(part).second) collect(sensible(algebra_.select(part, 1, 0), ignored));
+        if (guards.insert(part).second) gather(algebra_.select(part, 1, 0));
+    limits_.clear();
+    for (Cond guard : guardsOfAllStores(evaluation.accesses, algebra_))
+      limits_.push_back(algebra_.sensible(algebra_.slack(guard)));
+    loopTests_ = std::move(evaluation.loopTests);
+    std::vector<Poly> ignored;
+    for (const Evaluation::LoopTest &test : loopTests_)
+      for (const Poly &bound : boundsOf(test.holds, ignored)) collect(limits_.emplace_back(bound));
   }
 
   /// Puts `value` in place of a coordinate or a launch dimension, in what is known and in `phases`.
@@ -113,54 +184,88 @@ private:
   }
 
   /// Makes one axis of two, where the body only ever uses high * (the extent of low) + low.
-  void join(AtomRef low, AtomRef high) {
+  AtomRef join(AtomRef low, AtomRef high) {
     Axis inner = axisOf(low), outer = axisOf(high);
     Poly extent = inner.extent.value_or(1);
     Poly whole(addAxis(outer.extent ? std::optional(extent * *outer.extent) : std::nullopt,
                        inner.sequential || outer.sequential));
+    // Where strides give no order, axes keep the launch's.
+    std::rotate(llvm::find_if(mapping_.axes, [&](const Axis &axis) { return axis.coordinate == low; }),
+                mapping_.axes.end() - 1, mapping_.axes.end());
     Poly turns = algebra_.quotient(whole, extent);
     algebra_.addFact(turns * extent, {0, maxCoordinate}, true);
-    if (!extent.constant()) algebra_.addFact(extent, {1, maxCoordinate}, true);
+    if (!extent.constant() && algebra_.range(extent).lo >= 1) algebra_.addFact(extent, {1, maxCoordinate}, true);
     replace(high, turns);
     replace(low, whole - turns * extent);
+    return whole.atom();
+  }
+
+  /// The loop through which a block's threads cover its share of an axis, in turns of `width`.
+  AtomRef loopWithinBlock(const Poly &form, AtomRef thread, Poly &width) const {
+    for (const Axis &axis : mapping_.axes) {
+      auto turn = divideExactly(form.coefficientOf(axis.coordinate), form.coefficientOf(thread));
+      if (!axis.sequential || !axis.extent || !turn || *turn == 1 || *turn * *axis.extent != width) continue;
+      width = *turn;
+      return axis.coordinate;
+    }
+    return nullptr;
   }
 
   void joinIds(AtomRef thread, AtomRef block) {
     for (const Poly &form : forms_) {
       auto ratio = divideExactly(form.coefficientOf(block), form.coefficientOf(thread));
       if (!ratio || *ratio == 0) continue;
+      // Ids that are each tested on their own are a column and a row.
+      auto differs = [&](const Poly &other) {
+        return other.coefficientOf(block) != other.coefficientOf(thread) * *ratio;
+      };
+      auto axes = llvm::count_if(mapping_.axes, [&](const Axis &axis) { return form.mentions(axis.coordinate); });
+      if (axes <= maxRank &&
+          llvm::any_of(forms_, [&](const Poly &other) { return other.mentions(thread) && differs(other); }))
+        return;
+      AtomRef loop = loopWithinBlock(form, thread, *ratio);
       Poly size = axisOf(thread).extent.value_or(1);
       // As in blockIdx.x * TILE + threadIdx.x.
       if (auto tile = ratio->constant(); tile > 1 && tile <= 1024) {
         requireEqual(size, *ratio);
         replace(size.atom(), *ratio);
+        mapping_.guessesBlock = true;
       } else if (*ratio != size) {
         continue;
       }
-      return join(thread, block);
+      join(loop ? join(thread, loop) : thread, block);
+      return;
     }
   }
 
   void dropUnusedAxes() {
     for (const Axis &axis : std::vector(mapping_.axes)) {
       auto addresses = llvm::ArrayRef(forms_).take_front(addressForms_);
-      if (!axis.extent || llvm::any_of(addresses, [&](const Poly &form) { return form.mentions(axis.coordinate); }))
+      if (axis.sequential || llvm::any_of(addresses, [&](const Poly &form) { return form.mentions(axis.coordinate); }))
         continue;
-      mapping_.preconditions.push_back(1 - *axis.extent);
+      mapping_.preconditions.push_back(1 - axis.extent.value_or(1));
       replace(axis.coordinate, 0);
     }
+  }
+
+  /// Whether an axis is a short loop over adjacent elements, which are better left together as one point's.
+  bool isOverChannels(const Axis &axis) const {
+    auto count = axis.extent.value_or(0).constant();
+    auto step = forms_.empty() ? std::nullopt : forms_[0].coefficientOf(axis.coordinate).constant();
+    return axis.sequential && count && step && *count * *step <= maxCell;
   }
 
   /// Grid-stride loops, and ids that run on through several dimensions of the launch.
   bool joinOthers() {
     for (const Axis &low : mapping_.axes)
       for (const Axis &high : mapping_.axes) {
-        if (&low == &high || !low.extent) continue;
+        if (&low == &high || !low.extent || isOverChannels(low)) continue;
         auto agrees = [&](const Poly &form) {
           return form.coefficientOf(high.coordinate) == form.coefficientOf(low.coordinate) * *low.extent;
         };
         // A guard on the first iteration alone, as in `if (i >= n) return;` before the loop, is no objection.
-        auto checked = llvm::ArrayRef(forms_).take_front(high.sequential ? addressForms_ : forms_.size());
+        auto checked =
+            llvm::ArrayRef(forms_).take_front(high.sequential && !low.sequential ? addressForms_ : forms_.size());
         if (!llvm::all_of(checked, agrees) ||
             llvm::none_of(checked, [&](const Poly &form) { return form.mentions(low.coordinate); }))
           continue;
@@ -207,9 +312,18 @@ private:
     removeAxis(fine);
   }
 
-  /// Whether some guard ends the axis at `length`: then dividing by it wraps the axis, and does not fold it into rows.
+  /// The upper bounds on an axis that every store is under.
+  std::vector<Poly> endsOf(AtomRef coordinate) const {
+    std::vector<Poly> ends;
+    std::ranges::copy_if(limits_, std::back_inserter(ends),
+                         [&](const Poly &limit) { return coordinatePart(limit) == -Poly(coordinate); });
+    return ends;
+  }
+
+  /// Whether the axis ends at `length`: then dividing by it wraps the axis, and does not fold it into rows.
   bool endsAt(AtomRef coordinate, const Poly &length) const {
-    return llvm::any_of(forms_, [&](const Poly &form) {
+    std::vector<Poly> ends = endsOf(coordinate);
+    return llvm::any_of(ends.empty() ? forms_ : ends, [&](const Poly &form) {
       return (form - (Poly(coordinate) - length)).constant().value_or(1 << 20) / 16 == 0 ||
              (form + (Poly(coordinate) - length)).constant().value_or(1 << 20) / 16 == 0;
     });
@@ -217,10 +331,12 @@ private:
 
   /// The axis and the length of row that a quotient would be a coordinate of, were that axis split.
   std::optional<std::pair<AtomRef, Poly>> digitOf(AtomRef quotient) const {
-    if (!isUniform(quotient->b) || !isAffine(quotient->a) || quotient->a != coordinatePart(quotient->a))
-      return std::nullopt;
+    if (!isUniform(quotient->b) || !isAffine(quotient->a)) return std::nullopt;
     for (const Axis &axis : mapping_.axes) {
-      Poly stride = quotient->a.coefficientOf(axis.coordinate), rest = quotient->a - stride * Poly(axis.coordinate);
+      // A flat id may count from 1; without a guard, that would be the wrap of a single axis.
+      Poly id =
+          quotient->a - (mapping_.rank() == 1 && !endsOf(axis.coordinate).empty() && quotient->a.constantTerm() == 1);
+      Poly stride = id.coefficientOf(axis.coordinate), rest = id - stride * Poly(axis.coordinate);
       bool isLowPart = (rest == 0 && stride == 1) || llvm::is_contained(algebra_.remainders(), std::pair(rest, stride));
       auto length = divideExactly(quotient->b, stride);
       if (isLowPart && length && *length != axis.extent && !endsAt(axis.coordinate, *length))
@@ -234,11 +350,9 @@ private:
     for (auto [index, form] : llvm::enumerate(forms_))
       for (AtomRef atom : form.atoms()) {
         if (atom->kind != Atom::Kind::Quotient || atom->uniform) continue;
-        AtomRef coordinate = atom->a.variablePart().atom();
+        AtomRef coordinate = isAffine(atom->a) ? coordinatePart(atom->a).atom() : nullptr;
         if (auto count = atom->b.constant(); count > 1 && count <= maxPhaseDivisor) {
-          if (index >= addressForms_ || !coordinate || coordinate->kind != Atom::Kind::Coordinate ||
-              mapping_.phases.size() * *count > maxPhases)
-            continue;
+          if (index >= addressForms_ || !coordinate || mapping_.phases.size() * *count > maxPhases) continue;
           unfold(coordinate, *count);
           return true;
         }
@@ -259,9 +373,13 @@ private:
   }
 
   void sortAxes() {
+    Algebra::Rewriter unclamped(algebra_, [&](AtomRef atom) -> std::optional<Poly> {
+      if (atom->uniform || atom->kind != Atom::Kind::Select) return std::nullopt;
+      return unclamped(isUniform(atom->a) ? atom->b : atom->a);
+    });
     auto strideOf = [&](const Axis &axis) {
       for (const Poly &form : forms_)
-        if (Poly stride = form.coefficientOf(axis.coordinate); stride != 0)
+        if (Poly stride = unclamped(form).coefficientOf(axis.coordinate); stride != 0)
           return stride.terms().rbegin()->second < 0 ? -stride : stride;
       return Poly();
     };
@@ -285,6 +403,9 @@ private:
   std::vector<Poly> forms_;
   /// How many of the forms lie under addresses; the rest lie under guards.
   std::size_t addressForms_ = 0;
+  /// The values that are not negative at any store.
+  std::vector<Poly> limits_;
+  std::vector<Evaluation::LoopTest> loopTests_;
   /// The faster axis that a split made beside each slower one.
   std::map<AtomRef, AtomRef> slowerThan_;
 };

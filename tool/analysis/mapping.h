@@ -31,12 +31,17 @@ struct Mapping {
   std::vector<Phase> phases;
   /// Uniform values that must not be negative.
   std::vector<Poly> preconditions;
+  /// Values that must not be negative at any point, or a lifted loop's counter overflows.
+  std::vector<Poly> conditions;
+  /// A block is taken to be as large as the constant that its id is multiplied by.
+  bool guessesBlock = false;
 
   int rank() const { return static_cast<int>(axes.size()); }
 };
 
 /// Finds the axes from the addresses that `body` stores to. `loops` of its loops have been lifted, and `rowLengths` are
-/// the extents that a `shape` claims. The result may have more than maxRank axes.
+/// the extents that a `shape` claims. The result may have more than maxRank axes. It has none if a lifted
+/// loop's tests do not bound its iterations.
 Mapping findMapping(const ir::Block &body, int loops, llvm::ArrayRef<Poly> rowLengths, Algebra &algebra,
                     ir::Pool &pool);
 

@@ -59,9 +59,9 @@ std::optional<Independence> independenceOf(llvm::ArrayRef<Access> accesses, cons
     std::optional<Address> first;
     std::map<Poly, std::pair<std::int64_t, std::int64_t>> fields;
     for (const Access &access : own) {
-      auto address =
-          affineAddress(algebra.assumeLikely(access.address, [](AtomRef) { return true; }, result.conditions), mapping);
+      auto address = affineAddress(algebra.assumeLikely(access.address, result.conditions), mapping);
       if (!address || !isUniform(address->offset) || (first && first->strides != address->strides)) return std::nullopt;
+      if (llvm::is_contained(llvm::ArrayRef(address->strides).take_front(mapping.rank()), 0)) return std::nullopt;
       if (!first) first = address;
       Poly distance = address->offset - first->offset;
       Steps steps = stepsOf(distance, address->strides);

@@ -80,7 +80,7 @@ struct Atom {
     Carried,    ///< what an earlier iteration left in a variable
     Opaque,     ///< anything else, such as data
     Select,     ///< condition ? a : b
-    Quotient,   ///< a / b, rounded down; it means something only where a >= 0 and b > 0
+    Quotient,   ///< a / b, rounded down; unless a is uniform and b constant, only where a >= 0 and b > 0
     Apply,      ///< a `op` b in `type`, for uniform operands
   };
   Kind kind = Kind::Opaque;

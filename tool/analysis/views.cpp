@@ -129,7 +129,7 @@ private:
     std::int64_t alignment = std::min<std::int64_t>(access.alignment, 16);
     bool fitsCell = view.cell % alignment == 0 && divideExactly(tap.offset[0] - access.misalignment, alignment);
     view.alignment = std::max(view.alignment, fitsCell ? alignment : size);
-    ++view.taps;
+    view.taps += distinct_.emplace(number, tap.offset, size).second;
     result_.views[number] = std::move(view);
     result_.taps.emplace(index, std::move(tap));
     return true;
@@ -186,6 +186,8 @@ private:
   /// How many cells along x the first store lies from its base.
   std::optional<std::int64_t> shift_;
   Views result_;
+  /// The view, the offset and the size of each tap.
+  std::set<std::tuple<std::size_t, Strides, std::int64_t>> distinct_;
   /// For each view, the part of its offset that is no step, and the steps from there to its own cell.
   std::vector<Poly> bases_;
   std::vector<std::array<std::int64_t, maxRank>> anchors_;

@@ -29,6 +29,7 @@ struct View {
   std::array<std::set<Poly>, maxRank> runTimeReach;
   /// Some tap's place along x is chosen by a loop that was not unrolled.
   bool indexedAlongX = false;
+  /// How many different elements a point accesses.
   int taps = 0;
 
   bool hasFixedReach() const;

@@ -82,6 +82,7 @@ std::optional<std::string> compileKernel(const clang::FunctionDecl &function, co
   for (const ir::Diagnostic &error : plan.verdict.errors) reporter.report(error);
   if (!plan.verdict.errors.empty()) return std::nullopt;
   if (plan.untiled) notDone(*plan.untiled, "is not tiled");
+  if (plan.shortfall) notDone(*plan.shortfall, "tiles only its stores");
   if (options.explain)
     for (const ir::Diagnostic &remark : explain(kernel, plan)) reporter.report(remark);
   if (options.check) {

@@ -38,7 +38,8 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     const auto &claim = !claims ? std::nullopt : claims->window ? claims->window : claims->injective;
     auto touched = [&](bool writes, bool anywhere) {
       return llvm::any_of(stage.footprint.touches, [&](const Touch &touch) {
-        return touch.array == array && (touch.kind != Touch::Kind::Read) == writes && (!anywhere || !touch.address);
+        return touch.array == array && (touch.kind != Touch::Kind::Read) == writes &&
+               (!anywhere || (!touch.address && !touch.unlikely));
       });
     };
     auto viewed = [&](bool output) {
@@ -51,10 +52,11 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     auto reach = plan.verdict.reaches.find(array);
     if (viewed(false) && reach != plan.verdict.reaches.end())
       uses.push_back("is a window, read " + reachText(reach->second, rank));
-    else if (touched(false, false))
-      uses.emplace_back(touched(false, true) ? "is read anywhere, so each device needs all of it"
-                                             : "is read through the cache");
+    else if (touched(false, false) && !touched(false, true))
+      uses.emplace_back("is read through the cache");
+    if (touched(false, true)) uses.emplace_back("may be read anywhere, so each device needs all of it");
     if (touched(true, false)) uses.emplace_back(viewed(true) ? "is injective" : "is written in program order");
+    if (touched(true, true)) uses.emplace_back("may be written anywhere");
     remark(claim ? claim->location : kernel.location,
            "'" + (claims ? claims->name : nameOf(array)) + "' " + llvm::join(uses, ", and "));
   }
@@ -69,11 +71,11 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
                      access.stores ? "store" : "load", claims->name));
   }
 
-  std::vector<std::string> values;
+  std::map<ir::VariableRef, std::vector<std::string>, ir::ByNumber> values;
   for (const emit::Interior &interior : stage.interiors)
-    for (const auto &[variable, value] : interior.fixed)
-      values.push_back((values.empty() ? "'" + variable->name + "' = " : "") + std::to_string(value));
-  if (!values.empty()) remark(kernel.location, "specialised for " + llvm::join(values, ", "));
+    for (const auto &[variable, value] : interior.fixed) values[variable].push_back(std::to_string(value));
+  for (const auto &[variable, texts] : values)
+    remark(kernel.location, "specialised for '" + variable->name + "' = " + llvm::join(texts, ", "));
   if (!stage.interiors.empty()) {
     std::vector<std::string> schedules;
     for (const schedule::Schedule &choice : stage.interiors.back().schedules)
@@ -82,6 +84,8 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
   }
   if (stage.footprint.stray)
     remark(*stage.footprint.stray, "stays on one device: this access is not to an array among its arguments");
+  else if (stage.footprint.usesAddresses)
+    remark(kernel.location, "stays on one device: it stores or compares the addresses of its arrays");
   else
     remark(kernel.location, formatv("splits over devices along {0}", "xyz"[rank - 1]));
   return remarks;

@@ -16,7 +16,8 @@ namespace {
 
 /// A run-time radius is specialised for the values whose taps, taken together, number no more than this.
 constexpr int specialisedTaps = 600;
-constexpr std::int64_t largestSpecialisedValue = 16;
+constexpr std::int64_t largestSpecialisedValue = 16, mostChannels = 4;
+constexpr int maxLiftedLoops = 3, shortLoop = 8;
 
 /// A body, with the grid that its threads form.
 struct Form {
@@ -29,7 +30,8 @@ struct Form {
 
 struct Version {
   emit::Interior interior;
-  std::vector<Access> accesses, ordinary;
+  /// All that were evaluated, those that the code still makes, and those of them that have no tap.
+  std::vector<Access> accesses, live, ordinary;
   std::optional<ir::Refusal> failure;
 };
 
@@ -39,6 +41,25 @@ int loopDepthOf(const ir::Block &block) {
     depth = std::max(depth,
                      std::max(loopDepthOf(stmt.body), loopDepthOf(stmt.other)) + (stmt.kind == ir::Stmt::Kind::Loop));
   return depth;
+}
+
+/// Generated code keeps one copy of the arguments for all threads, apart from those that have moved to registers.
+const Access *storeToArgument(const Form &form) {
+  bool escapes = false;
+  ir::forEachStmt(form.body, [&](const ir::Stmt &stmt) {
+    if (!stmt.value || stmt.value->type != ir::Type::Pointer) return;
+    const ir::Expr *root = ir::rootOf(stmt.value).pointer;
+    escapes |= root->op != ir::Op::Load && ir::anyExpr(stmt.value, [](const ir::Expr &part) {
+                 return part.op == ir::Op::Address && part.variable->storage == ir::Storage::ParameterMemory;
+               });
+  });
+  auto found = llvm::find_if(form.everywhere.accesses, [&](const Access &access) {
+    return access.stores && llvm::any_of(rootsOf(access.address), [&](AtomRef root) {
+             return root ? root->kind == Atom::Kind::Object && root->variable->storage == ir::Storage::ParameterMemory
+                         : escapes;
+           });
+  });
+  return found == form.everywhere.accesses.end() ? nullptr : &*found;
 }
 
 class Planner {
@@ -59,6 +80,8 @@ public:
     std::optional<Form> form = chooseForm();
     if (!form) return refuse("its threads do not form a grid of one to three axes");
     print("lifting", form->body);
+    if (const Access *store = storeToArgument(*form))
+      return {.refusal = ir::Refusal{store->location, "it changes an argument through a pointer or an index"}};
 
     KernelPlan plan;
     emit::Stage &stage = plan.stage;
@@ -70,18 +93,25 @@ public:
           radii.push_back(evaluate(argument, algebra_, pool_));
     Edges edges(form->everywhere.accesses, form->mapping, radii, algebra_);
 
-    Version general = versionOf(*form, edges, {});
-    plan.verdict = checkClaims(kernel_, form->everywhere.accesses, general.accesses, form->mapping, algebra_);
+    std::vector<Version> versions = versionsForLayouts(*form, edges);
+    const Version &general = versions.back();
+    plan.verdict =
+        checkClaims(kernel_, form->everywhere.accesses, general.live, general.interior.bounds, form->mapping, algebra_);
     plan.ordinary = general.ordinary;
     plan.everywhere = form->everywhere.accesses;
     plan.interior = general.accesses;
     plan.edges = edges;
+    stage.windows = windowConditions(kernel_, general.interior.views, form->mapping.rank(), algebra_);
     if (const Access *access = unorderable(form->everywhere.accesses, form->lifted)) {
       plan.untiled = {access->location, "this access is not to an array among its arguments, and must stay in order"};
     } else {
-      specialise(*form, edges, general, stage.interiors);
-      if (!general.failure) stage.interiors.push_back(std::move(general.interior));
-      if (stage.interiors.empty()) plan.untiled = general.failure;
+      if (versions.size() == 1) specialiseRadius(*form, edges, general, stage.interiors);
+      for (const Version &version : versions)
+        if (!version.failure) stage.interiors.push_back(version.interior);
+      if (stage.interiors.empty())
+        plan.untiled = general.failure;
+      else
+        plan.shortfall = shortfallOf(general, stage.interiors);
     }
     // Last, since every evaluation may add to both.
     requireFacts(stage);
@@ -115,13 +145,34 @@ private:
 
   /// The extents that `shape` gives the first array that is written, if the host can compute them.
   std::vector<Poly> claimedShape() {
-    std::vector<Poly> extents, ignored;
+    std::vector<Poly> extents;
     for (const ir::Claims &claims : kernel_.claims)
       if (claims.injective && claims.shape && extents.empty())
         for (const ir::Argument &argument : claims.shape->arguments)
-          extents.push_back(
-              algebra_.assumeLikely(evaluate(argument, algebra_, pool_), [](AtomRef) { return true; }, ignored));
+          extents.push_back(algebra_.sensible(evaluate(argument, algebra_, pool_)));
     return llvm::all_of(extents, isUniform) ? extents : std::vector<Poly>();
+  }
+
+  /// Whether the axes that a form's loops have become are worth tiling along.
+  static bool suitsTiles(const Form &form) {
+    bool hasMemory = llvm::any_of(ir::mentionedIn(form.body),
+                                  [](ir::VariableRef variable) { return variable->storage == ir::Storage::Local; });
+    for (const Axis &axis : form.mapping.axes) {
+      if (!axis.sequential || !axis.extent) continue;
+      // A short loop is better unrolled, the more so where that turns a local array into registers.
+      if (auto count = axis.extent->constant();
+          count && *count <= (hasMemory ? UnrollLimits().plainIterations : shortLoop))
+        return false;
+    }
+    // Where nothing moves along the fastest of three axes, its loop is over a pixel's channels.
+    const Axis &fastest = form.mapping.axes[0];
+    if (form.mapping.rank() < maxRank || !fastest.sequential || !fastest.extent ||
+        anyAtom(*fastest.extent, [](AtomRef atom) { return atom->op == ir::Op::GridDim; }))
+      return true;
+    return llvm::any_of(form.everywhere.accesses, [&](const Access &access) {
+      Poly others = access.address.substitute(fastest.coordinate, 0);
+      return others.constantTerm() != 0 || anyAtom(others, [&](AtomRef atom) { return atom == fastest.coordinate; });
+    });
   }
 
   /// Makes axes of as many of the thread's loops as are independent.
@@ -131,30 +182,43 @@ private:
     for (int loops = 0;; ++loops) {
       Form form{
           .body = body, .mapping = findMapping(body, loops, claimedShape(), algebra_, pool_), .lifted = loops > 0};
-      form.everywhere = evaluate(body, form.mapping, algebra_, pool_);
-      bool more = loops < maxRank && transform::liftLoop(body, form.everywhere.rolled, loops);
       if (form.mapping.rank() >= 1 && form.mapping.rank() <= maxRank) {
+        form.everywhere = evaluate(body, form.mapping, algebra_, pool_);
         auto independence =
             form.lifted ? independenceOf(form.everywhere.accesses, form.mapping, algebra_) : Independence();
-        if (independence) {
+        if (independence && suitsTiles(form)) {
           form.independence = *independence;
           best = std::move(form);
         }
       }
-      if (!more) return best;
+      if (loops == maxLiftedLoops || !lift(body, loops)) return best;
     }
+  }
+
+  bool lift(ir::Block &body, int number) {
+    if (transform::liftLoop(body, number, pool_)) return true;
+    // A queue in a local array moves to registers once the loops that shift it are unrolled.
+    ir::Block plainer = unrolled(body, pool_);
+    if (!transform::promote(plainer, pool_, nullptr)) return false;
+    transform::removeDeadCode(plainer);
+    if (!transform::liftLoop(plainer, number, pool_)) return false;
+    body = std::move(plainer);
+    return true;
   }
 
   void describe(const Form &form, emit::Stage &stage) {
     stage.name = kernel_.name;
     stage.thread = kernel_.body;
     ir::forEachExpr(stage.thread, [&](const ir::Expr &expr) { stage.contracts |= expr.op == ir::Op::Fma; });
-    stage.point = evaluate(form.body, form.mapping, algebra_, pool_, {.unroll = {.iterations = 0}}).code;
+    Evaluation point = evaluate(form.body, form.mapping, algebra_, pool_, {.unroll = {.iterations = 0}});
+    stage.point = std::move(point.code);
     transform::removeDeadCode(stage.point);
     stage.mapping = form.mapping;
     stage.footprint = footprintOf(form.everywhere.accesses, form.mapping, algebra_);
-    stage.preconditions = form.independence.conditions;
-    llvm::append_range(stage.preconditions, stage.footprint.preconditions);
+    stage.footprint.usesAddresses = form.everywhere.usesAddresses;
+    llvm::append_range(stage.preconditions,
+                       llvm::concat<const Poly>(form.independence.conditions, form.mapping.conditions,
+                                                stage.footprint.preconditions, form.everywhere.assumed, point.assumed));
     stage.cells = form.independence.cells;
     stage.ordered = orderedPairs(form.everywhere.accesses, form.lifted);
   }
@@ -173,7 +237,7 @@ private:
         stage.preconditions.push_back(static_cast<std::int64_t>(fact.range.hi) - fact.value);
   }
 
-  Version versionOf(const Form &form, const Edges &edges, const std::map<ir::VariableRef, std::int64_t> &fixed) {
+  Version versionOf(const Form &form, const Edges &edges, const FixedArguments &fixed) {
     Evaluation evaluation = evaluate(form.body, form.mapping, algebra_, pool_, {.interior = &edges, .fixed = fixed});
     ir::Block &code = evaluation.code;
     // Unrolling has made the indices of local arrays constant.
@@ -191,8 +255,10 @@ private:
     Version version{.interior = {.fixed = fixed, .views = views.views}, .accesses = evaluation.accesses};
     emit::Interior &interior = version.interior;
     llvm::append_range(interior.bounds, llvm::concat<const Poly>(evaluation.assumed, views.preconditions));
-    for (std::size_t index : live)
+    for (std::size_t index : live) {
+      version.live.push_back(evaluation.accesses[index]);
       if (!views.taps.contains(index)) version.ordinary.push_back(evaluation.accesses[index]);
+    }
     interior.speculable = transform::isSpeculable(code);
     schedule::Choice choice = schedule::choose(code, interior.views, form.mapping.rank(), !fixed.empty());
     interior.schedules = choice.schedules;
@@ -200,7 +266,10 @@ private:
     interior.body = transform::jam(code, choice.lockstep);
 
     auto store = llvm::find_if(version.ordinary, [](const Access &access) { return access.stores; });
-    if (llvm::none_of(interior.views, [](const View &view) { return view.output; }))
+    auto looped = llvm::find_if(version.ordinary, [](const Access &access) { return access.stores && access.inLoop; });
+    if (looped != version.ordinary.end())
+      version.failure = {looped->location, "the loop around this store cannot become an axis of the grid"};
+    else if (llvm::none_of(interior.views, [](const View &view) { return view.output; }))
       version.failure = store == version.ordinary.end()
                             ? ir::Refusal{kernel_.location, "it stores nothing away from the grid's edges"}
                             : ir::Refusal{store->location,
@@ -210,9 +279,59 @@ private:
     return version;
   }
 
+  /// Where arguments decide which array is which, or how large a cell is, a version for each likely answer. Otherwise,
+  /// or if none of those can be tiled, the one general version.
+  std::vector<Version> versionsForLayouts(const Form &form, const Edges &edges) {
+    Version general = versionOf(form, edges, {});
+    std::vector<Version> versions;
+    Cond choice = nullptr;
+    // For each argument in a stride along x, the value that makes elements adjacent.
+    std::map<int, std::pair<AtomRef, std::int64_t>> units;
+    for (const Access &access : general.ordinary) {
+      for (AtomRef atom : access.address.atoms())
+        if (atom->type == ir::Type::Pointer && atom->condition && atom->condition->uniform) choice = atom->condition;
+      Poly stride = access.address.coefficientOf(form.mapping.axes[0].coordinate);
+      std::vector<AtomRef> atoms = stride.atoms();
+      if (atoms.size() != 1 || atoms[0]->kind != Atom::Kind::Uniform || atoms[0]->op != ir::Op::Variable) continue;
+      if (auto bytes = divideExactly(stride, Poly(atoms[0])).value_or(0).constant(); bytes > 0)
+        units[atoms[0]->number] = {atoms[0], std::max<std::int64_t>(ir::sizeOf(access.type) / *bytes, 1)};
+    }
+    for (Cond side : choice ? std::vector{choice, algebra_.negate(choice)} : std::vector<Cond>()) {
+      Edges narrower = edges;
+      narrower.given.push_back(side);
+      versions.push_back(versionOf(form, narrower, {}));
+    }
+    std::int64_t counts = choice || !general.failure || units.empty() ? 0 : units.size() == 1 ? mostChannels : 1;
+    for (std::int64_t count = 1; count <= counts; ++count) {
+      Edges narrower = edges;
+      FixedArguments fixed;
+      for (auto [argument, unit] : llvm::make_second_range(units))
+        narrower = narrower.with(argument, fixed[argument->variable] = count * unit, algebra_);
+      versions.push_back(versionOf(form, narrower, fixed));
+    }
+    llvm::erase_if(versions, [](const Version &version) { return version.failure.has_value(); });
+    if (versions.empty()) versions.push_back(std::move(general));
+    return versions;
+  }
+
+  std::optional<ir::Refusal> shortfallOf(const Version &general, llvm::ArrayRef<emit::Interior> interiors) const {
+    auto isWindow = [&](AtomRef root) {
+      const ir::Claims *claims = root && root->kind == Atom::Kind::Array ? claimsOn(root, kernel_) : nullptr;
+      return claims && claims->window;
+    };
+    for (const emit::Interior &interior : interiors)
+      if (llvm::any_of(interior.views, [&](const View &view) { return !view.output && isWindow(view.address.array); }))
+        return std::nullopt;
+    for (const Access &access : general.ordinary)
+      if (!access.stores && llvm::any_of(rootsOf(access.address), isWindow))
+        return {{access.location, "the address of this load does not move with the point, one cell at a time"}};
+    return std::nullopt;
+  }
+
   /// Adds a version for each small value of the one argument that the tap loops' counts depend on.
-  void specialise(const Form &form, const Edges &edges, const Version &general,
-                  std::vector<emit::Interior> &interiors) {
+  void specialiseRadius(const Form &form, const Edges &edges, const Version &general,
+                        std::vector<emit::Interior> &interiors) {
+    if (llvm::all_of(general.interior.views, std::mem_fn(&View::hasFixedReach))) return;
     std::set<AtomRef> counts;
     PolyWalker inCount([&](const Poly &poly) {
       for (AtomRef atom : poly.atoms())
@@ -221,7 +340,9 @@ private:
     for (const Access &access : general.accesses)
       for (AtomRef atom : access.address.atoms())
         if (atom->kind == Atom::Kind::Counter && atom->bounded) inCount(atom->a);
-    if (counts.size() != 1 || (*counts.begin())->op != ir::Op::Variable || !edges.isSmall({*counts.begin()})) return;
+    if (!general.interior.fixed.empty() || counts.size() != 1 || (*counts.begin())->op != ir::Op::Variable ||
+        !edges.isSmall({*counts.begin()}))
+      return;
     AtomRef radius = *counts.begin();
     int taps = 0;
     for (std::int64_t value = 1; value <= largestSpecialisedValue; ++value) {

@@ -12,6 +12,8 @@ struct KernelPlan {
   std::optional<ir::Refusal> refusal;
   /// Why the stage has no interior.
   std::optional<ir::Refusal> untiled;
+  /// Why an interior falls short of what the attributes ask for.
+  std::optional<ir::Refusal> shortfall;
   analysis::Verdict verdict;
   /// Refers to the kernel's variables and the algebra's atoms.
   emit::Stage stage;

@@ -32,6 +32,7 @@ class Writer {
 public:
   explicit Writer(const Stage &stage) : stage_(stage), rank_(stage.mapping.rank()) {
     variables_ = ir::mentionedIn(stage.thread);
+    variables_.merge(ir::mentionedIn(stage.point));
     for (AtomRef array : stage.arrays) variables_.insert(array->variable);
     // Members are named first, so that a local never takes an argument's name.
     for (ir::VariableRef variable : variables_)
@@ -42,8 +43,9 @@ public:
     std::string interiors;
     std::vector<std::string> names = {"Stage"};
     for (const Interior &interior : stage_.interiors) {
-      names.emplace_back("Interior");
-      for (const auto &fixed : interior.fixed) names.back() += std::to_string(fixed.second);
+      std::string name = "Interior";
+      for (const auto &fixed : interior.fixed) name += std::to_string(fixed.second);
+      names.push_back(llvm::is_contained(names, name) ? name + "Otherwise" : name);
       interiors += "\n" + interiorText(interior, names.back());
     }
     std::string text;
@@ -83,6 +85,8 @@ private:
       lines.push_back("domain.requireShape(" + host_.notNegative(value) + ");");
     for (const Poly &value : strongest(stage_.preconditions))
       lines.push_back("domain.require(" + host_.notNegative(value) + ");");
+    for (const Poly &value : strongest(stage_.windows))
+      lines.push_back("domain.requireWindow(" + host_.notNegative(value) + ");");
     for (const auto &[address, bytes, distances] : stage_.cells) {
       std::vector<std::string> texts;
       for (const Poly &distance : distances) texts.push_back(host_.value(distance));
@@ -102,6 +106,8 @@ private:
     std::vector<std::string> lines;
     if (stage_.footprint.stray)
       lines.emplace_back("touch.unsplittable(\"it touches memory that its arguments do not point to\");");
+    if (stage_.footprint.usesAddresses)
+      lines.emplace_back("touch.unsplittable(\"it stores or compares the addresses of its arrays\");");
     for (const Touch &touch : stage_.footprint.touches) lines.push_back(touchText(touch));
     for (ir::VariableRef variable : variables_)
       if (variable->storage >= ir::Storage::Constant) lines.push_back("touch.symbol(" + variable->name + ");");

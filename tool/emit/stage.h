@@ -11,7 +11,7 @@ namespace mapsc::emit {
 /// The body for the points that are far from every edge.
 struct Interior {
   /// The arguments whose values this version is specialised for.
-  std::map<ir::VariableRef, std::int64_t> fixed;
+  analysis::FixedArguments fixed;
   /// It is right where none of these is negative.
   std::vector<analysis::Poly> bounds;
   std::vector<analysis::View> views;
@@ -33,6 +33,8 @@ struct Stage {
   /// domain, the cells are distinct and the pairs are apart.
   std::vector<analysis::Poly> preconditions;
   std::vector<analysis::Independence::Cells> cells;
+  /// A window is too narrow if one of these is negative.
+  std::vector<analysis::Poly> windows;
   analysis::ArrayPairs ordered;
   std::vector<analysis::AtomRef> arrays;
   /// The launcher takes the first that suits the launch.

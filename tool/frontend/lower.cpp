@@ -4,6 +4,7 @@
 #include <clang/AST/Attr.h>
 #include <clang/AST/RecordLayout.h>
 #include <clang/Basic/SourceManager.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 namespace mapsc::frontend {
@@ -65,7 +66,13 @@ std::int64_t Lowering::offsetOf(const ValueDecl *field) const {
 
 ir::Variable Lowering::describe(llvm::StringRef name, QualType type) const {
   if (type->isReferenceType()) type = context_.getPointerType(type->getPointeeType());
-  ir::Variable variable{.name = name.ltrim('_').str(),
+  // Libraries' names lose their reserved prefix, where a plain name is left.
+  llvm::StringRef plain = name.ltrim('_');
+  const IdentifierInfo &identifier = context_.Idents.get(plain);
+  if (!plain.empty() &&
+      (llvm::isDigit(plain[0]) || identifier.getTokenID() != tok::identifier || identifier.hadMacroDefinition()))
+    plain = name;
+  ir::Variable variable{.name = plain.str(),
                         .storage = ir::Storage::Local,
                         .size = sizeOf(type),
                         .alignment = context_.getTypeAlignInChars(type).getQuantity(),
@@ -115,7 +122,7 @@ ExprRef Lowering::aligned(ExprRef address, QualType type) const {
 void Lowering::copy(const ExprRef &to, const ExprRef &from, QualType type, const Expr *target, const Expr *source) {
   auto leaves = leavesOf(type, context_);
   if (!leaves) {
-    refuse(source, "it copies a '" + type.getAsString() + "', which holds a union or a bit-field, or is very large");
+    refuse(source, "it copies a '" + type.getAsString() + "', which holds a bit-field or is very large");
     return;
   }
   ExprRef input = aligned(keepAddress(from, "from", type), type), output = aligned(keepAddress(to, "to", type), type);
@@ -133,7 +140,7 @@ void Lowering::copy(const ExprRef &to, const ExprRef &from, QualType type, const
 
 void Lowering::clear(const ExprRef &address, QualType type, const Expr *node) {
   auto leaves = leavesOf(type, context_);
-  if (!leaves) refuse(node, "it clears a '" + type.getAsString() + "', which holds a union or is very large");
+  if (!leaves) refuse(node, "it clears a '" + type.getAsString() + "', which holds a bit-field or is very large");
   for (const Leaf &leaf : leaves.value_or(std::vector<Leaf>()))
     emit(ir::store(ir::offset(address, leaf.offset), ir::zero(leaf.type), locate(node)));
 }

@@ -73,15 +73,6 @@ std::optional<Op> operationNamed(llvm::StringRef name, ir::Type type) {
   return std::nullopt;
 }
 
-/// The low 24 bits of an operand of __mul24.
-ExprRef low24(const ExprRef &value) {
-  auto constant = [&](std::int64_t number) { return ir::integer(value->type, number); };
-  if (!ir::isSigned(value->type)) return ir::make(Op::BitAnd, value->type, {value, constant(0xffffff)});
-  ExprRef biased =
-      ir::make(Op::Add, ir::Type::U32, {ir::cast(ir::Type::U32, value), ir::integer(ir::Type::U32, 1 << 23)});
-  return ir::make(Op::Sub, value->type, {ir::cast(value->type, low24(biased)), constant(1 << 23)});
-}
-
 } // namespace
 
 bool Lowering::isLibrary(const Decl *declaration) const {
@@ -137,7 +128,7 @@ ExprRef Lowering::libraryCall(const FunctionDecl *callee, const CallExpr *expr) 
     return address(expr->getArg(0));
   if (name == "__builtin_expect") return scalar(expr->getArg(0));
   if (name == "__builtin_is_constant_evaluated") return ir::zero(ir::Type::Bool);
-  if (name == "__builtin_assume") return ir::zero(ir::Type::I32);
+  if (name == "__builtin_assume" || name == "__builtin_unreachable") return ir::zero(ir::Type::I32);
   if (name == "__builtin_assume_aligned") return scalar(expr->getArg(0));
 
   llvm::SmallVector<ExprRef, 3> arguments;
@@ -169,12 +160,8 @@ ExprRef Lowering::libraryCall(const FunctionDecl *callee, const CallExpr *expr) 
     return constant ? ir::real(type, value.convertToDouble()) : nullptr;
   }
   lowerArguments();
-  if (name == "__mul24" || name == "__umul24") {
-    ExprRef product =
-        ir::make(Op::Mul, ir::Type::U32,
-                 {ir::cast(ir::Type::U32, low24(arguments[0])), ir::cast(ir::Type::U32, low24(arguments[1]))});
-    return ir::cast(type, product);
-  }
+  if (name == "pow" && type == ir::Type::F32 && ir::isInteger(arguments[1]->type))
+    return refuse(expr, "nvcc computes this power in double, and Clang in float; call powf");
   if (auto op = operationNamed(name, type)) {
     for (ExprRef &argument : arguments) argument = ir::cast(type, argument);
     return ir::make(*op, type, arguments);
@@ -204,8 +191,8 @@ ExprRef Lowering::inlineCall(const FunctionDecl *callee, const Expr *node, ExprR
   inner.call = std::make_shared<ir::Location>(locate(node));
   inner.returnLabel = kernel_.pool.newLabel();
   for (auto [parameter, argument] : llvm::zip(definition->parameters(), arguments)) {
-    bind(parameter, argument);
-    inner.addresses[parameter] = frame().addresses[parameter];
+    ExprRef object = bind(parameter, argument);
+    inner.addresses[parameter] = object;
   }
   if (const auto *method = dyn_cast<CXXMethodDecl>(definition); method && isLambdaCallOperator(method)) {
     FieldDecl *outerThis = nullptr;
@@ -224,7 +211,7 @@ ExprRef Lowering::inlineCall(const FunctionDecl *callee, const Expr *node, ExprR
         const ASTRecordLayout &layout = context_.getASTRecordLayout(constructor->getParent());
         const FieldDecl *field = initialiser->getMember();
         if (initialiser->isIndirectMemberInitializer() || (field && field->isBitField()))
-          refuse(value, "it uses a union or a bit-field");
+          refuse(value, "it uses an anonymous union or a bit-field");
         else if (field)
           initialise(ir::offset(frame().self, offsetOf(field)), field->getType(), value);
         else if (initialiser->isDelegatingInitializer())

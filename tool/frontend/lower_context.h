@@ -24,7 +24,8 @@ struct Leaf {
   ir::Variable::Field field;
 };
 
-/// The scalars of a type in order; nothing where it holds a union or a bit-field, or more than maxCopiedScalars.
+/// The scalars of a type in order; a union counts as integers. Nothing where it holds a bit-field, or more than
+/// maxCopiedScalars.
 std::optional<std::vector<Leaf>> leavesOf(clang::QualType type, const clang::ASTContext &context);
 
 class Lowering {
@@ -77,7 +78,7 @@ private:
   // lower_stmt.cpp
   void statement(const clang::Stmt *stmt);
   void declare(const clang::VarDecl *variable, const clang::Stmt *node);
-  void bind(const clang::ValueDecl *variable, const clang::Expr *initialiser);
+  ir::ExprRef bind(const clang::ValueDecl *variable, const clang::Expr *initialiser);
   void loop(const clang::Stmt *node, const clang::Expr *condition, llvm::function_ref<void()> body,
             const clang::Expr *step, bool testsFirst);
   void switchStatement(const clang::SwitchStmt *stmt);

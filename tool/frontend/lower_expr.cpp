@@ -91,7 +91,7 @@ ExprRef Lowering::choose(ExprRef condition, llvm::function_ref<ExprRef()> yes, l
 }
 
 ExprRef Lowering::memberAddress(const ExprRef &object, const FieldDecl *field, const Expr *node) {
-  if (field->isBitField() || field->getParent()->isUnion()) return refuse(node, "it uses a union or a bit-field");
+  if (field->isBitField()) return refuse(node, "it uses a bit-field");
   ExprRef member = ir::offset(aligned(object, context_.getCanonicalTagType(field->getParent())), offsetOf(field));
   return field->getType()->isReferenceType() ? ir::load(ir::Type::Pointer, member, locate(node)) : member;
 }
@@ -187,7 +187,10 @@ ExprRef Lowering::combine(BinaryOperatorKind kind, ExprRef left, ExprRef right, 
   if (BinaryOperator::isComparisonOp(kind)) return ir::make(*op, ir::Type::Bool, {left, right});
   if (rightType->isPointerType() && kind == BO_Add) return combine(kind, right, left, rightType, leftType, node);
   if (!leftType->isPointerType()) return ir::make(*op, left->type, {left, right});
-  if (rightType->isPointerType()) return refuse(node, "it subtracts pointers");
+  if (rightType->isPointerType())
+    return ir::make(Op::Div, ir::Type::I64,
+                    {ir::make(Op::Sub, ir::Type::I64, {left, right}),
+                     ir::integer(ir::Type::I64, sizeOf(leftType->getPointeeType()))});
   if (kind == BO_Sub) {
     ir::Type type = right->type == ir::Type::I32 ? right->type : ir::Type::I64;
     right = ir::make(Op::Negate, type, {ir::cast(type, right)});
@@ -217,7 +220,7 @@ ExprRef Lowering::step(const UnaryOperator *expr, ExprRef *old) {
   if (target->getType().isVolatileQualified()) refuse(target, "it writes volatile memory");
   ir::Type type = typeOf(target);
   ExprRef place = address(target), value = ir::load(type, place, locate(target));
-  if (old) *old = value = keep(value, "previous");
+  if (old) *old = keep(value, "previous");
   ir::Type promoted = ir::sizeOf(type) < 4 || type == ir::Type::Pointer ? ir::Type::I32 : type;
   ExprRef next =
       combine(expr->isIncrementOp() ? BO_Add : BO_Sub, type == ir::Type::Pointer ? value : ir::cast(promoted, value),
@@ -340,7 +343,7 @@ void Lowering::initialiseList(const ExprRef &object, QualType type, llvm::ArrayR
     initialise(ir::offset(object, layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity()),
                base.getType(), values.consume_front());
   for (auto [field, value] : llvm::zip(record->fields(), values)) {
-    if (field->isBitField() || record->isUnion()) refuse(value, "it uses a union or a bit-field");
+    if (field->isBitField()) refuse(value, "it uses a bit-field");
     // A default member initialiser may name the members before it.
     llvm::SaveAndRestore self(frame().self, isa<CXXDefaultInitExpr>(value) ? object : frame().self);
     initialise(ir::offset(object, offsetOf(field)), field->getType(), value);
@@ -362,6 +365,12 @@ void Lowering::initialise(const ExprRef &object, QualType type, const Expr *wrap
   if (const auto *conversion = dyn_cast<CastExpr>(expr);
       conversion && llvm::is_contained({CK_LValueToRValue, CK_LValueToRValueBitCast}, conversion->getCastKind()))
     return copy(object, address(conversion->getSubExpr()), type, expr, expr);
+  if (const auto *list = dyn_cast<InitListExpr>(expr); list && type->isUnionType()) {
+    clear(object, type, expr);
+    if (list->getNumInits() == 0) return;
+    const FieldDecl *field = list->getInitializedFieldInUnion();
+    return initialise(memberAddress(object, field, expr), field->getType(), list->getInit(0));
+  }
   if (const auto *list = dyn_cast<InitListExpr>(expr); list && (type->isArrayType() || type->isRecordType()))
     return initialiseList(object, type, list->inits(), list->getArrayFiller());
   if (const auto *lambda = dyn_cast<LambdaExpr>(expr))

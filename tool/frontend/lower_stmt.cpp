@@ -8,16 +8,16 @@ namespace mapsc::frontend {
 using namespace clang;
 using ir::ExprRef;
 
-void Lowering::bind(const ValueDecl *variable, const Expr *initialiser) {
+ExprRef Lowering::bind(const ValueDecl *variable, const Expr *initialiser) {
   QualType type = variable->getType();
   llvm::StringRef name = variable->getIdentifier() ? variable->getName() : "";
   if (type->isReferenceType()) {
     ExprRef target = keepAddress(address(initialiser), name, type->getPointeeType());
-    frame().addresses[variable] = target;
-    return;
+    return frame().addresses[variable] = target;
   }
   ExprRef object = frame().addresses[variable] = allocate(name, type);
   if (initialiser) initialise(object, type, initialiser);
+  return object;
 }
 
 void Lowering::declare(const VarDecl *variable, const Stmt *node) {

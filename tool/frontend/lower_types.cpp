@@ -53,7 +53,14 @@ bool addLeaves(QualType type, const ASTContext &context, std::int64_t offset, co
     return true;
   }
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();
-  if (!record || !record->hasDefinition() || record->isUnion() || record->isDynamicClass()) return false;
+  if (!record || !record->hasDefinition() || record->isDynamicClass()) return false;
+  if (record->isUnion()) {
+    std::int64_t bits = std::min(context.getTypeAlign(type), 64U);
+    QualType word = context.getIntTypeForBitwidth(bits, /*Signed=*/false);
+    llvm::APInt count(64, context.getTypeSize(type) / bits);
+    return addLeaves(context.getConstantArrayType(word, count, nullptr, ArraySizeModifier::Normal, 0), context, offset,
+                     suffix, leaves);
+  }
   const ASTRecordLayout &layout = context.getASTRecordLayout(record);
   for (const CXXBaseSpecifier &base : record->bases()) {
     std::int64_t start = layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity();

@@ -125,6 +125,14 @@ ExprRef fold(const Expr &expr) {
     if (auto second = constantOf(operands[1])) return operands[(*second != 0) == decisive ? 1 : 0];
   }
   if (expr.op == Op::Cast && operands[0]->type == expr.type) return operands[0];
+  if (expr.op == Op::Cast && operands[0]->op == Op::Cast) {
+    // There and back again, through a type that keeps every bit.
+    const ExprRef &first = operands[0]->operands[0];
+    if (first->type == expr.type && isInteger(expr.type) && isInteger(operands[0]->type) &&
+        operands[0]->type != Type::Bool && sizeOf(operands[0]->type) >= sizeOf(expr.type))
+      return first;
+  }
+  if (expr.op == Op::Not && operands[0]->op == Op::Not) return operands[0]->operands[0];
   if (expr.op == Op::Offset) return constantOf(operands[1]) == 0 ? operands[0] : nullptr;
   if (!llvm::all_of(operands, [](const ExprRef &operand) { return operand->op == Op::Constant; })) return nullptr;
   return operands.size() == 1 ? foldUnary(expr) : operands.size() == 2 ? foldBinary(expr) : nullptr;

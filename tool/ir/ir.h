@@ -105,7 +105,7 @@ enum class Op : std::uint8_t {
   Complement,
   Abs,
   Add,
-  Sub,
+  Sub, ///< of pointers too, in bytes
   Mul,
   Div,
   Rem,
@@ -129,7 +129,7 @@ enum class Op : std::uint8_t {
   Call,    ///< a pure library function
   Offset,  ///< pointer + index * value bytes
   Aligned, ///< its operand, known to be a multiple of `value`
-  Load,    ///< `value` numbers the access, once a body is evaluated
+  Load,    ///< once a body is evaluated, `value` numbers the access, and loop counters may follow the pointer
   Tap,     ///< an element of view `value`, at offsets (x in elements, y, z) from the point
 };
 
@@ -169,6 +169,8 @@ struct Stmt {
   int access = 0;
   /// The source asked for this loop to be unrolled.
   bool unroll = false;
+  /// An If that leaves the lifted loop of this number. The grid's bounds take its place.
+  int endsLoop = -1;
   Location location;
 };
 

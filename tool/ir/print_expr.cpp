@@ -138,7 +138,7 @@ Printer::Text Printer::pointer(const Expr &expr) {
   if (size == expr.value) return {start + " + " + operand(expr.operands[1], additive + 1), additive, base.element};
   std::string steps =
       llvm::formatv("maps::advance<{0}>({1}, {2})", expr.value, base.text, this->expr(expr.operands[1]));
-  if (size && expr.value % size == 0) return {steps, primary, base.element};
+  if (!size || expr.value % size == 0) return {steps, primary, base.element};
   return {"(void *)" + steps, unary};
 }
 
@@ -169,7 +169,7 @@ Printer::Text Printer::arithmetic(const Expr &expr) {
   auto [symbol, precedence] = infixOf(expr.op);
   auto side = [&, precedence = precedence](int index) {
     const ExprRef &part = expr.operands[index];
-    if (part->type == Type::Pointer) return "(const void *)" + operand(part, unary);
+    if (part->type == Type::Pointer) return "(const char *)" + operand(part, unary);
     // Parentheses that C++ does not need but readers do: around the operands of shifts and bitwise operators.
     bool bitwise = precedence == 10 || (precedence >= 5 && precedence <= 7);
     int needed = bitwise ? unary : expr.op == Op::Or && part->op == Op::And ? 5 : precedence + index;

@@ -122,7 +122,9 @@ void Printer::loop(const Stmt &stmt, const Stmt *start, int indent, const Jumps 
   if (plainStep)
     for (const Stmt &part : stmt.other) step += (step.empty() ? " " : ", ") + assignment(part);
   if (stmt.unroll) out += "#pragma unroll\n";
-  out += line(indent, "for (" + first + "; " + expr(stmt.value) + ";" + step + ") {");
+  std::string test = expr(stmt.value);
+  out += line(indent, first.empty() && step.empty() ? "while (" + test + ") {"
+                                                    : "for (" + first + "; " + test + ";" + step + ") {");
   statements(stmt.body, indent + 2, inner, plainStep ? "continue" : "", out);
   if (!plainStep) statements(stmt.other, indent + 2, inner, "", out);
   out += line(indent, "}");

@@ -1,5 +1,8 @@
 #include "transform/lift.h"
 
+#include "transform/liveness.h"
+#include "transform/simplify.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 namespace mapsc::transform {
@@ -9,14 +12,24 @@ using Kind = Stmt::Kind;
 
 namespace {
 
+/// The longest queue of registers that is filled again for each iteration.
+constexpr int maxReplays = 32;
+
+bool isArrayStore(const Stmt &stmt) {
+  const Expr *root = stmt.kind == Kind::Store ? rootOf(stmt.address).pointer : nullptr;
+  return root && (root->op != Op::Address || root->variable->storage != Storage::Local);
+}
+
 bool storesToArray(llvm::ArrayRef<Stmt> block) {
   bool stores = false;
-  forEachStmt(block, [&](const Stmt &stmt) {
-    if (stmt.kind != Kind::Store) return;
-    const Expr *root = rootOf(stmt.address).pointer;
-    stores |= root->op != Op::Address || root->variable->storage != Storage::Local;
-  });
+  forEachStmt(block, [&](const Stmt &stmt) { stores |= isArrayStore(stmt); });
   return stores;
+}
+
+/// The one statement of `block` that holds all its stores to arrays, or its end.
+Block::iterator holderOfStores(Block &block) {
+  auto stores = [](const Stmt &stmt) { return storesToArray(stmt); };
+  return llvm::count_if(block, stores) == 1 ? llvm::find_if(block, stores) : block.end();
 }
 
 const ExprRef &withoutCasts(const ExprRef &expr) {
@@ -25,101 +38,176 @@ const ExprRef &withoutCasts(const ExprRef &expr) {
   return keepsBits ? withoutCasts(expr->operands[0]) : expr;
 }
 
-/// For `v = v + step`, the statement that adds `count` steps at once; the steps must not depend on `changed`.
-std::optional<Stmt> advanced(const Stmt &stmt, const VariableSet &changed, const ExprRef &count) {
-  const ExprRef &sum = withoutCasts(stmt.value);
-  bool moves = sum->op == Op::Offset;
-  if (!moves &&
-      (!isInteger(sum->type) || sizeOf(stmt.variable->type) < 4 || (sum->op != Op::Add && sum->op != Op::Sub)))
-    return std::nullopt;
-  const ExprRef &start = sum->operands[0], &step = sum->operands[1];
-  if (withoutCasts(start)->op != Op::Variable || withoutCasts(start)->variable != stmt.variable ||
-      anyExpr(step, [&](const Expr &part) { return part.variable && changed.contains(part.variable); }) ||
-      anyExpr(step, [](const Expr &part) {
-        const Expr *root = part.op == Op::Load ? rootOf(part.operands[0]).pointer : nullptr;
-        return root && (root->op != Op::Address || root->variable->storage == Storage::Local);
-      }))
-    return std::nullopt;
-  // A pointer's steps can add up to more than an int holds.
-  Type type = moves ? Type::I64 : sum->type;
-  ExprRef steps = make(Op::Mul, type, {cast(type, count), cast(type, step)});
-  return assign(stmt.variable, cast(stmt.variable->type, rebuild(sum, {start, steps})));
-}
-
-/// A test that `step` moves the counter towards the bound in `condition`, so that the condition holds for one unbroken
-/// run of iterations. Null where the condition does not compare this counter, and nothing else that changes, with a
-/// bound.
-ExprRef approaches(const ExprRef &condition, const Stmt &step, const VariableSet &changed) {
-  if (condition->op < Op::Less || condition->op > Op::GreaterEqual) return nullptr;
-  auto varies = [&](const ExprRef &side) {
-    return anyExpr(side, [&](const Expr &part) { return part.variable && changed.contains(part.variable); });
-  };
-  bool onLeft = varies(condition->operands[0]);
-  ExprRef counter = withoutCasts(condition->operands[onLeft ? 0 : 1]);
-  while ((counter->op == Op::Add || counter->op == Op::Sub) && !varies(counter->operands[1]))
-    counter = withoutCasts(counter->operands[0]);
-  if (counter->op != Op::Variable || counter->variable != step.variable || varies(condition->operands[onLeft ? 1 : 0]))
-    return nullptr;
-  const ExprRef &sum = withoutCasts(step.value);
-  bool rises = (condition->op <= Op::LessEqual) == onLeft;
-  ExprRef amount = cast(Type::I64, sum->operands[1]);
-  return make(rises != (sum->op == Op::Sub) ? Op::Greater : Op::Less, Type::Bool, {amount, zero(Type::I64)});
-}
-
-bool lift(Block &block, Block::iterator loop, int depth) {
-  Block iteration = loop->body;
-  llvm::append_range(iteration, loop->other);
-  if (!exitsFrom(iteration).empty()) return false;
-  VariableSet changed = assignedIn(iteration);
-  std::map<VariableRef, int> assignments;
-  bool carriesMemory = false;
-  forEachStmt(iteration, [&](const Stmt &stmt) {
-    ++assignments[stmt.variable];
-    if (stmt.kind != Kind::Store) return;
-    const Expr *root = rootOf(stmt.address).pointer;
-    carriesMemory |=
-        root->op == Op::Address && root->variable->storage == Storage::Local && root->variable->loopDepth <= depth;
+bool isInvariant(const ExprRef &expr, const VariableSet &changed) {
+  return !anyExpr(expr, [&](const Expr &part) {
+    const Expr *root = part.op == Op::Load ? rootOf(part.operands[0]).pointer : nullptr;
+    return root ? root->op != Op::Address || root->variable->storage == Storage::Local ||
+                      root->variable->storage == Storage::Device
+                : part.variable && changed.contains(part.variable);
   });
-  // A store through a pointer could reach any object that outlives an iteration and has had its address kept.
-  for (VariableRef variable : mentionedIn(block))
-    if (variable->storage == Storage::Local && variable->loopDepth <= depth)
-      forEachStmt(block, [&](const Stmt &stmt) {
-        carriesMemory |=
-            stmt.value && stmt.value->type == Type::Pointer && rootOf(stmt.value).pointer->variable == variable;
-      });
-  if (carriesMemory) return false;
+}
 
-  Block start;
-  ExprRef ends;
-  for (VariableRef variable : changed) {
-    if (variable->loopDepth > depth) continue;
-    auto update = llvm::find_if(iteration, [&](const Stmt &stmt) { return stmt.variable == variable; });
-    if (update == iteration.end()) return false;
-    // Declared before the loop, as in old C, but set afresh by each iteration before it is read.
-    Block earlier(iteration.begin(), update);
-    earlier.push_back(branch(update->value, {}));
-    earlier.push_back(branch(loop->value, {}));
-    if (!mentionedIn(earlier).contains(variable)) continue;
-    auto jump = advanced(*update, changed, leaf(Op::Iteration, Type::I32, depth));
-    if (assignments[variable] != 1 || !jump) return false;
-    start.push_back(*jump);
-    if (!ends) ends = approaches(loop->value, *update, changed);
+/// Whether a statement is `v = v + step`, with the same step in every iteration.
+bool isStep(const Stmt &stmt, const VariableSet &changed) {
+  const ExprRef &sum = withoutCasts(stmt.value);
+  bool adds = isInteger(sum->type) && sizeOf(stmt.variable->type) >= 4 && (sum->op == Op::Add || sum->op == Op::Sub);
+  if (!adds && sum->op != Op::Offset) return false;
+  const ExprRef &start = withoutCasts(sum->operands[0]);
+  return start->op == Op::Variable && start->variable == stmt.variable && isInvariant(sum->operands[1], changed);
+}
+
+/// Takes `count` steps at once.
+Stmt repeated(const Stmt &step, const ExprRef &count) {
+  const ExprRef &sum = withoutCasts(step.value);
+  // A pointer's steps can add up to more than an int holds.
+  Type type = sum->op == Op::Offset ? Type::I64 : sum->type;
+  ExprRef distance = make(Op::Mul, type, {cast(type, count), cast(type, sum->operands[1])});
+  return assign(step.variable, cast(step.variable->type, rebuild(sum, {sum->operands[0], distance})));
+}
+
+/// `counter != end` as `<` or `>`, which it is for a loop that ends.
+ExprRef asBound(const ExprRef &test, const Block &steps) {
+  if (test->op != Op::NotEqual || test->operands[0]->op != Op::Variable) return test;
+  auto own = [&](const Stmt &step) { return step.variable == test->operands[0]->variable; };
+  if (llvm::count_if(steps, own) != 1) return test;
+  const ExprRef &sum = withoutCasts(llvm::find_if(steps, own)->value);
+  std::int64_t amount = constantOf(sum->operands[1]).value_or(0) * (sum->op == Op::Sub ? -1 : 1);
+  // An unsigned counter may be meant to wrap.
+  if (std::abs(amount) != 1 || !(isSigned(test->operands[0]->type) || sum->op == Op::Offset)) return test;
+  return make(amount > 0 ? Op::Less : Op::Greater, Type::Bool, test->operands);
+}
+
+/// Marks the tests that leave for one of `labels` and that every store comes after, and counts them.
+int markEnds(Block &block, const std::set<int> &labels, int number) {
+  int marked = 0;
+  for (auto stmt = block.begin(); stmt != block.end(); ++stmt) {
+    if (storesToArray(*stmt))
+      return marked +
+             (stmt->kind == Kind::Scope && stmt == holderOfStores(block) ? markEnds(stmt->body, labels, number) : 0);
+    if (stmt->kind != Kind::If || !stmt->other.empty() || stmt->body.size() != 1 || stmt->body[0].kind != Kind::Exit ||
+        !labels.contains(stmt->body[0].label))
+      continue;
+    stmt->endsLoop = number;
+    ++marked;
   }
-  if (!ends) return false;
-  start.push_back(branch(make(Op::And, Type::Bool, {ends, loop->value}), std::move(iteration)));
-  block.insert(block.erase(loop), start.begin(), start.end());
-  return true;
+  return marked;
+}
+
+/// Whether an iteration may store to a local object that outlives it.
+bool carriesMemory(const Block &around, const Block &iteration, int depth) {
+  auto outlives = [&](const ExprRef &pointer) {
+    const Expr *root = rootOf(pointer).pointer;
+    return root->op == Op::Address && root->variable->storage == Storage::Local && root->variable->loopDepth <= depth;
+  };
+  bool carries = false;
+  forEachStmt(iteration, [&](const Stmt &stmt) { carries |= stmt.kind == Kind::Store && outlives(stmt.address); });
+  // A store through a pointer could reach any object that has had its address kept.
+  forEachStmt(around, [&](const Stmt &stmt) {
+    if (!stmt.value || stmt.value->type != Type::Pointer) return;
+    forEachExpr(stmt.value,
+                [&](const Expr &part) { carries |= part.op == Op::Address && outlives(addressOf(part.variable)); });
+  });
+  return carries;
+}
+
+/// What an iteration does to registers, given that it runs to its end.
+Block registerWork(Block iteration) {
+  auto prune = [](Block &block) {
+    llvm::erase_if(block, [](const Stmt &stmt) { return isArrayStore(stmt) || stmt.endsLoop >= 0; });
+  };
+  prune(iteration);
+  editStmts(iteration, [&](Stmt &stmt) {
+    prune(stmt.body);
+    prune(stmt.other);
+  });
+  return iteration;
+}
+
+/// How many iterations back the values of `carried` that an iteration reads were computed; nothing if without end.
+std::optional<int> replaysFor(const Block &iteration, const Block &work, const VariableSet &carried) {
+  VariableSet needed = liveBefore(iteration);
+  for (int replays = 0; replays <= maxReplays; ++replays) {
+    std::erase_if(needed, [&](VariableRef variable) { return !carried.contains(variable); });
+    if (needed.empty()) return replays;
+    // Branches that set nothing needed must not count as readers.
+    Block slice = work;
+    for (VariableRef variable : needed) slice.push_back(store(zero(Type::Pointer), read(variable), {}));
+    removeDeadCode(slice);
+    needed = liveBefore(slice);
+  }
+  return std::nullopt;
+}
+
+std::optional<Block> lifted(const Stmt &loop, const Block &body, int number, Pool &pool) {
+  Block iteration = loop.body, code;
+  llvm::append_range(iteration, loop.other);
+  if (carriesMemory(body, iteration, number)) return std::nullopt;
+  VariableSet changed = assignedIn(iteration);
+  auto leaveUnless = [&](ExprRef test) {
+    return branch(make(Op::Not, Type::Bool, {std::move(test)}), {exit(loop.label)});
+  };
+
+  // A guard that is the same for every iteration may hold the counters' steps.
+  if (auto guard = holderOfStores(iteration); guard != iteration.end() && guard->kind == Kind::If &&
+                                              guard->other.empty() && isInvariant(guard->value, changed)) {
+    code.push_back(leaveUnless(guard->value));
+    Block guarded = std::move(guard->body);
+    iteration.insert(iteration.erase(guard), guarded.begin(), guarded.end());
+  }
+
+  VariableSet carried;
+  for (const Stmt &stmt : iteration)
+    if (!stmt.variable || !isStep(stmt, changed)) carried.merge(assignedIn(stmt));
+  Block steps;
+  std::ranges::copy_if(iteration, std::back_inserter(steps),
+                       [&](const Stmt &stmt) { return stmt.variable && !carried.contains(stmt.variable); });
+
+  iteration.insert(iteration.begin(), leaveUnless(asBound(loop.value, steps)));
+  std::set<int> labels = exitsFrom(iteration);
+  int exits = 0;
+  forEachStmt(iteration, [&](const Stmt &stmt) { exits += stmt.kind == Kind::Exit && labels.contains(stmt.label); });
+  if (markEnds(iteration, labels, number) != exits) return std::nullopt;
+  Block work = registerWork(iteration);
+  std::optional<int> replays = replaysFor(iteration, work, carried);
+  if (!replays) return std::nullopt;
+
+  Block restart;
+  for (VariableRef counter : *replays ? assignedIn(steps) : VariableSet()) {
+    Variable first = *counter;
+    first.name += "_first";
+    restart.push_back(assign(counter, read(code.emplace_back(assign(&pool.add(first), read(counter))).variable)));
+  }
+  ExprRef now = leaf(Op::Iteration, Type::I32, number);
+  for (int back = *replays; back >= 0; --back) {
+    Block turn = restart;
+    ExprRef count = back ? make(Op::Sub, Type::I32, {now, integer(Type::I32, back)}) : now;
+    for (const Stmt &step : steps) turn.push_back(repeated(step, count));
+    llvm::append_range(turn, back ? work : iteration);
+    if (back) turn = {branch(make(Op::GreaterEqual, Type::Bool, {now, integer(Type::I32, back)}), std::move(turn))};
+    llvm::append_range(code, turn);
+  }
+  return code;
+}
+
+bool liftWithin(Block &block, const Block &body, int number, Pool &pool) {
+  auto holder = holderOfStores(block);
+  if (holder == block.end() || holder->kind == Kind::Store) return false;
+  if (holder->kind == Kind::Loop) {
+    std::optional<Block> code = lifted(*holder, body, number, pool);
+    if (code) *holder = scope(holder->label, std::move(*code));
+    return code.has_value();
+  }
+  bool first = storesToArray(holder->body);
+  return !(first && storesToArray(holder->other)) &&
+         liftWithin(first ? holder->body : holder->other, body, number, pool);
 }
 
 } // namespace
 
-bool liftLoop(Block &body, const std::set<int> &rolled, int number) {
-  auto stores = [](const Stmt &stmt) { return storesToArray(stmt); };
-  auto holder = llvm::find_if(body, stores);
-  if (holder == body.end() || std::any_of(std::next(holder), body.end(), stores)) return false;
-  if (holder->kind == Kind::Loop) return rolled.contains(holder->label) && lift(body, holder, number);
-  if (holder->kind == Kind::Store || (storesToArray(holder->body) && storesToArray(holder->other))) return false;
-  return liftLoop(storesToArray(holder->body) ? holder->body : holder->other, rolled, number);
+bool liftLoop(Block &body, int number, Pool &pool) {
+  if (!liftWithin(body, body, number, pool)) return false;
+  removeDeadCode(body);
+  return true;
 }
 
 } // namespace mapsc::transform

@@ -4,9 +4,12 @@
 
 namespace mapsc::transform {
 
-/// Replaces the outermost of the `rolled` loops that holds all of the body's stores by a single iteration of it, the
-/// one that the Iteration leaf `number` names. Fails, changing nothing, unless iterations pass each other only
-/// counters. Whether they are independent through memory too is for the caller to check.
-bool liftLoop(ir::Block &body, const std::set<int> &rolled, int number);
+/// Replaces the outermost loop that holds all of the body's stores by a single iteration of it, the one that the
+/// Iteration leaf `number` names. Counters jump to their values there, and what the last few iterations would have left
+/// in registers is computed again. Fails, changing nothing, if iterations pass each other more than that.
+///
+/// The caller must check that the tests marked `endsLoop` bound the iterations, and that these are independent through
+/// memory.
+bool liftLoop(ir::Block &body, int number, ir::Pool &pool);
 
 } // namespace mapsc::transform

@@ -1,5 +1,7 @@
 #include "transform/simplify.h"
 
+#include "transform/liveness.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 namespace mapsc::transform {
@@ -134,6 +136,7 @@ void removeDeadCode(Block &body) {
   for (bool changed = true; changed;) {
     changed = tidy(body, {});
     changed |= removeDeadWrites(body);
+    changed |= removeDeadAssignments(body);
   }
 }
 

@@ -38,7 +38,8 @@ public:
       }
     }
     rewrite(code, [&](const ExprRef &expr) {
-      if (expr->op != Op::Load || !views_.taps.contains(expr->value - 1)) return expr;
+      if (expr->op != Op::Load) return expr;
+      if (!views_.taps.contains(expr->value - 1)) return rebuild(expr, {expr->operands[0]});
       auto cell = cells_.find(keyOf(expr->value - 1));
       return cell == cells_.end() ? tapAt(expr->value - 1) : read(cell->second);
     });

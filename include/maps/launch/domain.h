@@ -21,6 +21,7 @@ public:
   void restrict(const Constraint &constraint) { box_ = boxAround(box_, constraint); }
 
   void requireShape(bool holds);
+  void requireWindow(bool holds) { test(holds, "it reads outside its window"); }
   void require(const Constraint &constraint);
   void requireModest(Index value, Index least = -modest);
   /// Each point's `bytes` at `address`, and those at each of the `distances` from there, belong to no other point.

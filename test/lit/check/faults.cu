@@ -1,5 +1,5 @@
 // --check ends the program at each kind of fault, with the line and the place; the same kernels pass on sound input.
-// RUN: %mapsc --check %s -o %t.cu -- -DADDED=0 2>&1 | count 0
+// RUN: %mapsc --check %s -o %t.cu -- -DADDED=0 2>&1 | not grep -E "error:|is not checked|is left as it is"
 // RUN: %mapsc --plain --link --target=cpu %t.cu -o %t -- -DADDED=1 --fmad=false
 // RUN: for devices in 0 0,1,2; do env MAPS_DEVICES=$devices %t sound 2>&1 | FileCheck %s --check-prefix=SOUND; done
 // RUN: for fault in RADIUS DATA FLOW EDGE BOUNDS WRITERS ALIAS DIFFERS; do \

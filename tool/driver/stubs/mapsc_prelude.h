@@ -34,6 +34,14 @@ MAPSC_MIN_MAX(ullmin, ullmax, unsigned long long, unsigned long long, unsigned l
 #undef MAPSC_MIN_MAX_PAIR
 #undef MAPSC_MIN_MAX
 
+// Clang's own overload computes in float. One with enable_if is preferred to it.
+static inline __device__ __attribute__((enable_if(true, ""))) double pow(float base, int exponent) {
+  return pow(double(base), double(exponent));
+}
+namespace std {
+using ::pow;
+}
+
 // Cache hints change no value.
 template <class T> __device__ T __ldca(const T *address) { return *address; }
 template <class T> __device__ T __ldlu(const T *address) { return *address; }

@@ -1,0 +1,52 @@
+// Claims that hold, in kernels that look as if they did not.
+// RUN: %mapsc %s 2>&1 | count 0
+#define POINT int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y
+
+__global__ void tinyPlanes([[maps::window(1)]] const float *in, [[maps::injective]] float *out) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x;
+  if (x < 1 || x >= 3) return;
+  for (int c = 0; c < 3; ++c) out[c * 4 + x] = in[c * 4 + x - 1];
+}
+
+__global__ void planes([[maps::window(1)]] const float *in, [[maps::injective]] float *out) {
+  POINT;
+  for (int c = 0; c < 3; ++c) out[(c * 24 + y) * 64 + x] = in[(c * 24 + y) * 64 + x + 1];
+}
+
+__global__ void rawIds([[maps::window(1)]] const float (*in)[6], [[maps::injective]] float (*out)[6]) {
+  int x = threadIdx.x, y = blockIdx.x;
+  if (x >= 1 && y >= 1 && x < 5) out[y][x] = in[y - 1][x] + in[y][x + 1];
+}
+
+__global__ void flatWithConstantRows([[maps::window(1)]] const float *in, [[maps::injective]] float *out, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= 32 && i < n - 32) out[i] = in[i - 32] + in[i + 1] + in[i + 32];
+}
+
+__global__ void onlyTheLastRow([[maps::window(1), maps::injective]] float *a, int w, int h) {
+  POINT;
+  if (x < w && y == h - 1) a[y * w + x] = a[(y - 1) * w + x];
+}
+
+__global__ void rowsUnrolledByHand([[maps::injective]] float *out, int w) {
+  int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 16 + threadIdx.y;
+  out[y * w + x] = 1;
+  out[(y + 8) * w + x] = 2;
+}
+
+__global__ void offCentre([[maps::window(1)]] const float *in, [[maps::injective]] float *out, int w) {
+  POINT;
+  out[y * w + x + 1] = in[y * w + x - 1] + in[y * w + x + 1];
+}
+
+__global__ void twoEach([[maps::window(0)]] const float *in, [[maps::injective]] float *out, int w) {
+  POINT;
+  out[y * w + 2 * x] = in[y * w + 2 * x + 1];
+  out[y * w + 2 * x + 1] = in[y * w + 2 * x];
+}
+
+template <int R> __global__ void deadRead([[maps::window(R)]] const float *in, [[maps::injective]] float *out) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = R > 1 ? in[i + 2] : in[i + 1];
+}
+template __global__ void deadRead<1>(const float *, float *);
