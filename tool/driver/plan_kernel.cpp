@@ -101,7 +101,9 @@ public:
     plan.everywhere = form->everywhere.accesses;
     plan.interior = general.accesses;
     plan.edges = edges;
-    stage.windows = windowConditions(kernel_, general.interior.views, form->mapping.rank(), algebra_);
+    // Under --check, the read itself is reported.
+    if (!options_.check)
+      stage.windows = windowConditions(kernel_, general.interior.views, form->mapping.rank(), algebra_);
     if (const Access *access = unorderable(form->everywhere.accesses, form->lifted)) {
       plan.untiled = {access->location, "this access is not to an array among its arguments, and must stay in order"};
     } else {
