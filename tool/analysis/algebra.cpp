@@ -22,6 +22,16 @@ bool isPointer(const Poly &poly) {
   return llvm::any_of(poly.atoms(), [](AtomRef atom) { return atom->type == ir::Type::Pointer; });
 }
 
+/// Past these lengths, a value is never printed, and then no longer followed.
+constexpr double maxLength = 400, maxFollowedLength = 1e6;
+
+double lengthOf(const Poly &poly) {
+  double length = 0;
+  for (const auto &term : poly.terms())
+    for (AtomRef atom : term.first) length += atom->length;
+  return length;
+}
+
 bool within(Range inner, Range outer) { return inner.lo >= outer.lo && inner.hi <= outer.hi; }
 
 } // namespace
@@ -39,6 +49,8 @@ Poly Algebra::intern(Atom atom) {
   int owner = atom.condition ? atom.condition->number : atom.variable ? atom.variable->number : -1;
   AtomRef &known = atomIndex_[{atom.kind, atom.op, atom.type, atom.likely, owner, atom.a, atom.b}];
   if (!known) {
+    atom.length += lengthOf(atom.a) + (atom.likely || !atom.condition ? 0 : atom.condition->length) + lengthOf(atom.b);
+    atom.uniform &= atom.length <= maxLength;
     known = &add(std::move(atom));
     if (known->kind == Kind::Array) arrays_.push_back(known);
   }
@@ -79,12 +91,15 @@ Poly Algebra::select(Cond condition, const Poly &a, const Poly &b, bool likely) 
   if (condition == always_ || a == b) return a;
   if (condition == never_) return b;
   Range first = range(a), second = range(b);
+  Range either{std::min(first.lo, second.lo), std::max(first.hi, second.hi)};
+  bool pointer = isPointer(a) || isPointer(b);
+  if (!pointer && condition->length + lengthOf(a) + lengthOf(b) > maxFollowedLength) return opaque(either);
   // The other side of a likely Select is never computed: the launcher tests that it is not needed.
   return intern(Atom{.kind = Kind::Select,
-                     .range = {std::min(first.lo, second.lo), std::max(first.hi, second.hi)},
+                     .range = either,
                      .uniform = condition->uniform && isUniform(a) && (likely || isUniform(b)),
                      .likely = likely,
-                     .type = isPointer(a) || isPointer(b) ? ir::Type::Pointer : ir::Type::I64,
+                     .type = pointer ? ir::Type::Pointer : ir::Type::I64,
                      .condition = condition,
                      .a = a,
                      .b = b});
@@ -187,6 +202,8 @@ Cond Algebra::intern(Condition condition) {
   Cond &known = conditionIndex_[{condition.kind, condition.value, numbers}];
   if (known) return known;
   condition.number = static_cast<int>(conditions_.size());
+  condition.length = lengthOf(condition.value);
+  for (Cond part : condition.parts) condition.length += part->length;
   condition.uniform =
       isUniform(condition.value) && llvm::all_of(condition.parts, [](Cond part) { return part->uniform; });
   return known = &conditions_.emplace_back(std::move(condition));
@@ -334,7 +351,7 @@ bool isComputable(const Poly &poly) {
   PolyWalker walk(
       [&](const Poly &part) {
         for (AtomRef atom : part.atoms())
-          computable &= !atom->likely &&
+          computable &= !atom->likely && atom->length <= maxLength &&
                         !llvm::is_contained({Kind::Array, Kind::Object, Kind::Carried, Kind::Opaque}, atom->kind);
       },
       /*intoLoopBounds=*/false);

@@ -141,7 +141,7 @@ void Edges::learn(const Edge &edge) {
 std::optional<Edges::Edge> Edges::clampedAt(AtomRef piece, llvm::function_ref<Poly(const Poly &)> plain,
                                             Algebra &algebra) {
   if (piece->kind != Kind::Select) return std::nullopt;
-  bool first = coordinatePart(plain(piece->a)) != 0, second = coordinatePart(plain(piece->b)) != 0;
+  bool first = !isUniform(plain(piece->a)), second = !isUniform(plain(piece->b));
   if (first == second) return std::nullopt;
   return edgeOf(plain(algebra.slack(first ? piece->condition : algebra.negate(piece->condition))));
 }

@@ -92,6 +92,8 @@ struct Atom {
   bool likely = false;
   bool bounded = false;
   int axis = -1;
+  /// How many atoms its text has. Nested clamps share their parts, so this can double with each.
+  double length = 1;
   ir::Op op = ir::Op::Constant;
   ir::Type type = ir::Type::I64;
   ir::ExprRef expr;
@@ -106,6 +108,7 @@ struct Condition {
   Kind kind = Kind::All;
   int number = 0;
   bool uniform = true;
+  double length = 0;
   Poly value;
   std::vector<Cond> parts;
 };

@@ -108,6 +108,16 @@ __global__ void demosaic([[maps::window(1)]] const unsigned short *raw, [[maps::
   }
 }
 
+__device__ int mirror(int i, int n) { return i < 0 ? -i : i >= n ? 2 * n - 2 - i : i; }
+__global__ void mirroredColumns([[maps::window]] const float *in, [[maps::injective]] float *out, int w, int h,
+                                int radius) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x >= w || y >= h) return;
+  float sum = 0;
+  for (int d = -radius; d <= radius; ++d) sum += in[mirror(y + d, h) * w + x];
+  out[y * w + x] = sum;
+}
+
 // One flat id for batch, channel, row and column, in a grid-stride loop.
 __global__ void maxPool(const int count, [[maps::window]] const float *bottom, const int channels, const int height,
                         const int width, const int pooledHeight, const int pooledWidth,
@@ -175,6 +185,8 @@ int main() {
   erode<<<grid, block>>>(array<uchar>(), array<uchar>(), W, H, 2);
   report();
   demosaic<<<grid, block>>>(array<unsigned short>(), array<ushort4, short>(), W, H);
+  report();
+  mirroredColumns<<<grid, block>>>(array(), array(), W, H, 5);
   report();
   maxPool<<<7, 128>>>(NX * NY * 12, array(4 * NX * NY * 12), 3, 2 * NY, 2 * NX, NY, NX, array(NX * NY * 12));
   report();
