@@ -50,9 +50,8 @@ void Domain::requireModest(Index value, Index least) {
 
 void Domain::requireDistinct(const Linear &address, Index bytes, std::initializer_list<Index> distances) {
   if (box_.empty() || failure()) return;
-  Index span = address.max(box_) - address.min(box_) + bytes;
   test(distinct(address, bytes, box_) &&
-           std::ranges::all_of(distances, [&](Index distance) { return std::abs(distance) >= span; }),
+           std::ranges::all_of(distances, [&](Index distance) { return distinct(address, bytes, box_, distance); }),
        "iterations of its loop touch the same element");
 }
 

@@ -41,8 +41,9 @@ Box boxWithin(Box box, const Constraint &constraint) {
   return best;
 }
 
-bool distinct(const Affine &address, Index bytes, const Box &box) {
-  std::array<std::pair<Index, Index>, maxRank> axes;
+bool distinct(const Affine &address, Index bytes, const Box &box, std::optional<Index> distance) {
+  std::array<std::pair<Index, Index>, maxRank + 1> axes;
+  axes[maxRank] = {std::abs(distance.value_or(0)), distance ? 2 : 1};
   for (int axis = 0; axis < maxRank; ++axis) axes[axis] = {std::abs(address.slope[axis]), box.extent(axis)};
   std::ranges::sort(axes);
   for (auto [stride, extent] : axes) {

@@ -78,11 +78,13 @@ TEST_F(Launches, CellsThatAreCalledDistinctShareNoByte) {
     Box box = anyBox();
     Linear address = anyLinear(90);
     Index bytes = between(1, 4);
-    if (!distinct(address, bytes, box)) continue;
+    std::optional<Index> distance = trial % 2 ? std::optional(between(-200, 200)) : std::nullopt;
+    if (!distinct(address, bytes, box, distance)) continue;
     ++accepted;
     std::set<Index> seen;
     for (const Point &point : pointsOf(box))
-      for (Index byte = 0; byte < bytes; ++byte) EXPECT_TRUE(seen.insert(valueAt(address, point) + byte).second);
+      for (Index byte = valueAt(address, point); byte < valueAt(address, point) + bytes; ++byte)
+        EXPECT_TRUE(seen.insert(byte).second && (!distance || seen.insert(byte + *distance).second));
   }
   EXPECT_GT(accepted, 100);
 }

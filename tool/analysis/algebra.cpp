@@ -393,9 +393,11 @@ ir::ExprRef toExpr(const Poly &poly, ir::Type type) {
 }
 
 ir::ExprRef toExpr(Cond condition) {
-  if (condition->kind == Condition::Kind::NotNegative)
+  if (condition->kind == Condition::Kind::NotNegative) {
+    Poly positive = condition->value.filter([](const Monomial &, std::int64_t coefficient) { return coefficient > 0; });
     return ir::make(ir::Op::GreaterEqual, ir::Type::Bool,
-                    {toExpr(condition->value, ir::Type::I64), ir::zero(ir::Type::I64)});
+                    {toExpr(positive, ir::Type::I64), toExpr(positive - condition->value, ir::Type::I64)});
+  }
   bool every = condition->kind == Condition::Kind::All;
   ir::ExprRef result = ir::integer(ir::Type::Bool, every);
   for (Cond part : condition->parts)

@@ -306,8 +306,11 @@ std::vector<Poly> windowConditions(ir::Kernel &kernel, llvm::ArrayRef<View> view
       if (!isUniform(radius) || (ends.empty() && radius.constant())) continue;
       if (ends.empty()) ends = {view.reach[axis].lo, view.reach[axis].hi - 1};
       for (const Poly &first : ends)
-        for (const Poly &last : ends)
-          conditions.push_back((2 * radius + 1) * (axis == 0 ? view.cell : 1) - 1 - (last - first));
+        for (const Poly &last : ends) {
+          Poly room = (2 * radius + 1) * (axis == 0 ? view.cell : 1) - 1 - (last - first);
+          bool growsWithRadius = divideExactly(room.variablePart(), radius).value_or(-1).constant() >= 0;
+          if (!growsWithRadius || room.constantTerm() < 0) conditions.push_back(room);
+        }
     }
   }
   return conditions;

@@ -258,7 +258,7 @@ bool Evaluator::bound(Atom &counter, Cond test, std::size_t firstAccess) {
 
 void Evaluator::roll(const Stmt &loop, Block &out) {
   llvm::SaveAndRestore depth(rolledDepth_, rolledDepth_ + 1);
-  Stmt result{.kind = Stmt::Kind::Loop, .unroll = loop.unroll, .location = loop.location};
+  Stmt result{.kind = Stmt::Kind::Loop, .unroll = loop.unroll, .loopDepth = loop.loopDepth, .location = loop.location};
   result.label = labels_[loop.label] = pool_.newLabel();
   std::map<Slot, Poly> steps = findInductions(loop);
   State entry = state_;

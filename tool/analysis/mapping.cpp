@@ -106,7 +106,7 @@ private:
         if (!isUniform(first) || !step.constant() || (axis.extent && !first.constant())) continue;
         // What the extent implies is no obstacle to joining this axis with another.
         axis.extent = algebra_.quotient(first + step, step);
-        algebra_.addFact(bound, {0, Range().hi});
+        extentTests_[iteration] = bound;
         forms_.erase(std::remove(forms_.begin() + addressForms_, forms_.end(), bound), forms_.end());
       }
     return ends;
@@ -193,6 +193,11 @@ private:
     std::rotate(llvm::find_if(mapping_.axes, [&](const Axis &axis) { return axis.coordinate == low; }),
                 mapping_.axes.end() - 1, mapping_.axes.end());
     Poly turns = algebra_.quotient(whole, extent);
+    // Within the joined extent, each loop is within its own.
+    if (inner.sequential) mapping_.preconditions.push_back(extent - 1);
+    for (AtomRef part : {low, high})
+      if (auto test = extentTests_.find(part); test != extentTests_.end() && extent != 1)
+        algebra_.addFact(test->second, {0, Range().hi});
     algebra_.addFact(turns * extent, {0, maxCoordinate}, true);
     if (!extent.constant() && algebra_.range(extent).lo >= 1) algebra_.addFact(extent, {1, maxCoordinate}, true);
     replace(high, turns);
@@ -406,6 +411,8 @@ private:
   /// The values that are not negative at any store.
   std::vector<Poly> limits_;
   std::vector<Evaluation::LoopTest> loopTests_;
+  /// The test that gives each lifted loop its extent.
+  std::map<AtomRef, Poly> extentTests_;
   /// The faster axis that a split made beside each slower one.
   std::map<AtomRef, AtomRef> slowerThan_;
 };

@@ -292,6 +292,8 @@ private:
     for (const Access &access : general.ordinary) {
       for (AtomRef atom : access.address.atoms())
         if (atom->type == ir::Type::Pointer && atom->condition && atom->condition->uniform) choice = atom->condition;
+      // On one axis and with no loop over channels, a stride is more likely the pitch of a column.
+      if (form.mapping.rank() == 1 && !access.inLoop) continue;
       Poly stride = access.address.coefficientOf(form.mapping.axes[0].coordinate);
       std::vector<AtomRef> atoms = stride.atoms();
       if (atoms.size() != 1 || atoms[0]->kind != Atom::Kind::Uniform || atoms[0]->op != ir::Op::Variable) continue;

@@ -38,6 +38,7 @@ void Lowering::loop(const Stmt *node, const Expr *condition, llvm::function_ref<
   ir::Stmt loop{.kind = ir::Stmt::Kind::Loop,
                 .value = ir::integer(ir::Type::Bool, 1),
                 .label = kernel_.pool.newLabel(),
+                .loopDepth = loopDepth_,
                 .location = locate(node)};
   llvm::SaveAndRestore depth(loopDepth_, loopDepth_ + 1);
   llvm::SaveAndRestore breaks(frame().breakLabel, loop.label);

@@ -170,6 +170,8 @@ struct Stmt {
   int access = 0;
   /// The source asked for this loop to be unrolled.
   bool unroll = false;
+  /// How many of the source's loops surround this Loop, as for a Variable.
+  int loopDepth = 0;
   /// An If that leaves the lifted loop of this number. The grid's bounds take its place.
   int endsLoop = -1;
   Location location;

@@ -141,7 +141,7 @@ std::optional<int> replaysFor(const Block &iteration, const Block &work, const V
 std::optional<Block> lifted(const Stmt &loop, const Block &body, int number, Pool &pool) {
   Block iteration = loop.body, code;
   llvm::append_range(iteration, loop.other);
-  if (carriesMemory(body, iteration, number)) return std::nullopt;
+  if (carriesMemory(body, iteration, loop.loopDepth)) return std::nullopt;
   VariableSet changed = assignedIn(iteration);
   auto leaveUnless = [&](ExprRef test) {
     return branch(make(Op::Not, Type::Bool, {std::move(test)}), {exit(loop.label)});

@@ -3,6 +3,7 @@
 
 #include "maps/box.h"
 
+#include <optional>
 #include <type_traits>
 
 namespace maps {
@@ -44,8 +45,8 @@ constexpr Constraint operator<=(const Linear &a, const Linear &b) { return Const
 Box boxAround(Box box, const Constraint &constraint);
 /// The largest box that is left of `box`, by shrinking one axis, at every point of which the constraint holds.
 Box boxWithin(Box box, const Constraint &constraint);
-/// Whether no two points of `box` share any of their `bytes` bytes at `address`.
-bool distinct(const Affine &address, Index bytes, const Box &box);
+/// Whether no two points of `box` share any of their `bytes` bytes at `address`, or at `distance` from there.
+bool distinct(const Affine &address, Index bytes, const Box &box, std::optional<Index> distance = std::nullopt);
 
 /// a / b rounded down. A divisor below 1 fails another of the launcher's tests, and must not trap before that.
 MAPS_HOST_DEVICE constexpr Index quotient(Index a, Index b) { return b < 1 ? 0 : a / b - (a % b < 0); }
