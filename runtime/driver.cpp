@@ -43,6 +43,12 @@ bool runtime::isPartOfReservation(const Allocation &allocation) {
   return attributeOf(allocation.begin, CU_POINTER_ATTRIBUTE_RANGE_SIZE) > allocation.end - allocation.begin;
 }
 
+bool runtime::hostCanTouch(const void *address) {
+  cudaPointerAttributes attributes{};
+  quietly([&] { return cudaPointerGetAttributes(&attributes, address); });
+  return attributes.type == cudaMemoryTypeManaged || attributes.type == cudaMemoryTypeHost;
+}
+
 std::uint64_t runtime::allocationId(const void *address) {
   return attributeOf(reinterpret_cast<CUdeviceptr>(address), CU_POINTER_ATTRIBUTE_BUFFER_ID);
 }

@@ -8,6 +8,10 @@ namespace maps::runtime {
 /// Whether the allocation is one piece of a larger reserved range, so that an array may go on in the next piece.
 bool isPartOfReservation(const Allocation &allocation);
 
+/// Whether the address, or a variable's handle, is of managed or mapped memory, which the host can use without a CUDA
+/// call.
+bool hostCanTouch(const void *address);
+
 /// A number that no other allocation of this process ever has; 0 outside any allocation.
 std::uint64_t allocationId(const void *address);
 

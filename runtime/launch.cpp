@@ -3,6 +3,7 @@
 #include "devices.h"
 #include "log.h"
 #include "queue.h"
+#include "repeats.h"
 
 #include <utility>
 
@@ -15,7 +16,11 @@ thread_local const Site *currentLoop = nullptr;
 /// Set only inside a Loop or a call of submit().
 thread_local Queue *queue = nullptr;
 
+/// Set only inside a Loop.
+thread_local Repeats *repeats = nullptr;
+
 void flush() {
+  if (repeats) std::unique_ptr<Repeats>(std::exchange(repeats, nullptr))->flush();
   if (queue) std::exchange(queue, nullptr)->release();
 }
 
@@ -36,7 +41,11 @@ const char *openQueue(int home, cudaStream_t stream) {
 
 void runGenerated(const Target &target, const Config &config, void **arguments, const void *merge) {
   const bool wantsSplit = usesOtherDevices(target.device);
-  // On one device nothing is gained by holding a launch back.
+  if (!wantsSplit && currentLoop && target.generated->repeat) {
+    if (!repeats) repeats = new Repeats;
+    return repeats->submit(target, *currentLoop, config, arguments);
+  }
+  // On one device nothing is gained by holding any other launch back.
   const char *refusal = wantsSplit ? openQueue(target.device, config.stream) : nullptr;
   if (!wantsSplit || refusal) {
     flush();

@@ -56,7 +56,8 @@ public:
   void addLaunch(const Site &site, const char *name, const Target &target, const Report &report) {
     const std::scoped_lock lock(mutex_);
     Line &line = lines_[{site.file, site.line, name}];
-    ++line.code[describe(report.outcome)];
+    ++line.code[describe(report.outcome) +
+                (report.notFused ? std::string(" (not fused: ") + report.notFused + ")" : "")];
     ++line.places[describePlace(target, report)];
     line.haloBytes += report.haloBytes;
   }

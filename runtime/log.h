@@ -16,6 +16,8 @@ struct Report {
   const char *notSplit = nullptr;
   /// What it fetched from other logical devices.
   Index haloBytes = 0;
+  /// Why it ran by itself although it repeats the launch before it.
+  const char *notFused = nullptr;
 };
 
 /// Both do nothing unless MAPS_LOG is set. `loop` is the outermost loop around the launch, or null.

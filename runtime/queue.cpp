@@ -1,7 +1,7 @@
 #include "queue.h"
 
 #include "devices.h"
-#include "quietly.h"
+#include "driver.h"
 #include "relaxed_capture.h"
 
 #include <algorithm>
@@ -14,13 +14,6 @@ constexpr std::size_t capacity = 16;
 
 std::atomic_flag devicesInUse;
 
-/// Whether it is a __managed__ variable, which the host can use without a CUDA call.
-bool hostCanTouch(const Symbol &symbol) {
-  cudaPointerAttributes attributes{};
-  quietly([&] { return cudaPointerGetAttributes(&attributes, symbol.handle); });
-  return attributes.type == cudaMemoryTypeManaged || attributes.type == cudaMemoryTypeHost;
-}
-
 } // namespace
 
 Queue *Queue::acquire(int home) {
@@ -31,7 +24,7 @@ Queue *Queue::acquire(int home) {
 }
 
 void Queue::push(Launch launch) {
-  if (std::ranges::any_of(launch.footprint.symbols, hostCanTouch))
+  if (std::ranges::any_of(launch.footprint.symbols, hostCanTouch, &Symbol::handle))
     launch.footprint.unsplittable = "it reads a managed variable";
   launches_.push_back(std::move(launch));
   if (launches_.size() == capacity || !splitter_.mayHoldBack(launches_.back())) drain();

@@ -77,6 +77,20 @@ public:
   virtual Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) = 0;
 };
 
+/// A launch, and those after it that each swap the input and the output of the one before.
+class Repetition {
+public:
+  virtual ~Repetition() = default;
+  /// Whether this is the launch that comes `number` after the next one to run.
+  virtual bool matches(int number, const Config &config, void **arguments) const = 0;
+  /// Gets ready to run several launches at once, or says why that cannot be done. `footprint` is that of one.
+  virtual const char *prepare(Footprint &footprint) = 0;
+  /// The most launches, up to `most`, that one pass takes; odd. With no limit, as many as is best.
+  virtual int depth(int most = INT32_MAX) const = 0;
+  /// Runs the next `steps` launches, a number that depth() gives, and stores only what the last one writes.
+  virtual Outcome run(int steps) = 0;
+};
+
 namespace check {
 struct Audit;
 }
@@ -88,6 +102,8 @@ struct Kernel {
   /// The same as bind(config, arguments)->run(), with no allocation.
   Outcome (*run)(const Config &config, void **arguments);
   std::unique_ptr<Task> (*bind)(const Config &config, void **arguments);
+  /// Null unless the kernel's launches can be fused.
+  std::unique_ptr<Repetition> (*repeat)(const Config &config, void **arguments) = nullptr;
   /// Set under --check.
   const check::Audit &(*audit)() = nullptr;
 };

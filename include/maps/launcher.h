@@ -5,6 +5,7 @@
 #include "maps/device/stream.h"
 #include "maps/launch/domain.h"
 #include "maps/launch/host.h"
+#include "maps/repetition.h"
 
 #include <array>
 
@@ -17,6 +18,7 @@ template <class T> void unpack(T &member, const void *argument, std::size_t offs
 template <class Stage, class... Interiors> class Launcher final : public Task {
 public:
   Launcher(const Config &config, void **arguments) : stage_(config, arguments), stream_(config.stream) {}
+  Launcher(const Stage &stage, cudaStream_t stream) : stage_(stage), stream_(stream) {}
 
   Footprint footprint() override {
     Footprint footprint;
@@ -108,16 +110,12 @@ private:
       return false;
     }
     Interior interior{stage};
-    auto views = describeViews(typename Interior::Views());
+    auto views = device::describeAll(typename Interior::Views());
     Plan plan(part, Stage::rank, views.data(), int(views.size()), gpu);
     interior.describe(plan);
     if (const char *failure = plan.settle()) outcome.fallback = failure;
     if (outcome.fallback || plan.interior().empty()) return false;
     return firstSuited(interior, plan, stream, seen, outcome, typename Interior::Schedules());
-  }
-
-  template <class... Views> static std::array<View, sizeof...(Views)> describeViews(List<Views...>) {
-    return {device::describe<Views>()...};
   }
 
   template <class Interior, class... Schedules>
@@ -155,6 +153,15 @@ template <class Stage, class... Interiors> constexpr Kernel kernelOf(const char 
           [](const Config &config, void **arguments) -> std::unique_ptr<Task> {
             return std::make_unique<Bound>(config, arguments);
           }};
+}
+
+/// As kernelOf, for a stage whose one interior has a schedule for several steps.
+template <class Stage, class Interior> constexpr Kernel repeatingKernelOf(const char *name) {
+  Kernel kernel = kernelOf<Stage, Interior>(name);
+  kernel.repeat = [](const Config &config, void **arguments) -> std::unique_ptr<Repetition> {
+    return std::make_unique<Repeated<Launcher<Stage, Interior>, Stage, Interior>>(config, arguments);
+  };
+  return kernel;
 }
 
 } // namespace maps

@@ -4,9 +4,7 @@
 #include <cstdlib>
 
 namespace maps {
-namespace {
 
-/// The addresses around everything that a launch touches in one array; `clipped` keeps them to its allocation.
 Allocation hullOf(const Footprint &footprint, int array, bool clipped) {
   auto pointer = reinterpret_cast<std::uintptr_t>(footprint.arrays[array]);
   Allocation hull{UINTPTR_MAX, 0};
@@ -28,8 +26,6 @@ Allocation hullOf(const Footprint &footprint, int array, bool clipped) {
     return hull;
   return {std::max(hull.begin, allocation.begin), std::min(hull.end, allocation.end)};
 }
-
-} // namespace
 
 Domain::Domain(int rank) {
   for (int axis = 0; axis < maxRank; ++axis) box_.hi[axis] = axis < rank ? maxCoordinate + 1 : 1;

@@ -1,9 +1,10 @@
 #include "maps/launch/plan.h"
 
-#include "maps/kernel.h"
+#include "maps/launch/domain.h"
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace maps {
 namespace {
@@ -66,6 +67,37 @@ const char *Plan::settle() {
     require(view.address + last + slack <= static_cast<Index>(known.end) - 1);
   }
   return nullptr;
+}
+
+const char *Plan::settleRepeats(const Footprint &footprint, int input, int output, const Box &reach) const {
+  if (interior_.empty() || interior_.points() != part_.points()) return "it has edge logic of its own";
+  auto pointerOf = [&](int array) { return reinterpret_cast<Index>(footprint.arrays[array]); };
+  const View &in = views_[input], &out = views_[output];
+  Box read = interior_;
+  for (int axis = 0; axis < maxRank; ++axis) read.lo[axis] += reach.lo[axis], read.hi[axis] += reach.hi[axis] - 1;
+  if (in.address.constant - pointerOf(in.array) != out.address.constant - pointerOf(out.array) ||
+      !std::ranges::equal(in.address.slope, out.address.slope))
+    return "its input and its output are laid out differently";
+  // Otherwise a cell beside one row, which no step writes, could be a cell of the next row.
+  if (!distinct(in.address, in.cell, read)) return "its window leaves the row";
+
+  std::vector<Allocation> hulls;
+  for (int number = 0; number < count_; ++number) {
+    const View &view = views_[number];
+    const Box &box = number == input || number == output ? read : interior_;
+    const Allocation hull =
+        hulls.emplace_back(Allocation{static_cast<std::uintptr_t>(view.address.min(box)),
+                                      static_cast<std::uintptr_t>(view.address.max(box) + view.cell)});
+    const Allocation known = allocationOf(reinterpret_cast<const void *>(hull.begin));
+    if (hull.end > known.end) return "the corners of its window lie outside an allocation";
+    if (alignmentAt(number, interior_.lo[0]) < view.alignment) return "its rows are not aligned for their elements";
+  }
+  auto overlap = [](Allocation a, Allocation b) { return std::max(a.begin, b.begin) < std::min(a.end, b.end); };
+  bool overlaps = overlap(hulls[input], hulls[output]);
+  for (int array = 0; std::cmp_less(array, footprint.arrays.size()); ++array)
+    if (Allocation other = hullOf(footprint, array, true); array != in.array && array != out.array)
+      overlaps |= overlap(other, hulls[input]) || overlap(other, hulls[output]);
+  return overlaps ? "its pointers overlap" : nullptr;
 }
 
 void Plan::fold(Index length) {

@@ -66,7 +66,8 @@ public:
     // Loops come first, since they say which unannotated kernels are worth compiling.
     for (const CUDAKernelCallExpr *launch : rewriteLoops(host)) queued.insert(launchedKernel(*launch));
     for (const auto &[kernel, annotations] : kernels)
-      if ((annotations.any || queued.contains(kernel)) && generate(*kernel, annotations, generated.size()))
+      if ((annotations.any || queued.contains(kernel)) &&
+          generate(*kernel, annotations, queued.contains(kernel), generated.size()))
         generated.insert(kernel);
     routeLaunches(host, generated, annotated);
     if (options_.suggest || options_.fix) annotate(host, annotated);
@@ -77,7 +78,7 @@ public:
 
 private:
   /// Returns whether the kernel now has generated code.
-  bool generate(const FunctionDecl &kernel, const Annotations &annotations, unsigned number) {
+  bool generate(const FunctionDecl &kernel, const Annotations &annotations, bool looped, unsigned number) {
     if (kernel.isDependentContext() || !kernel.hasBody()) return false;
     std::string left = quoted(kernel) + " is left as it is: ";
     std::optional<std::string> address = addressOf(kernel);
@@ -96,6 +97,7 @@ private:
 
     KernelOptions options = options_.kernel;
     options.annotated = annotations.any;
+    options.looped = looped && !options.check;
     options.contract &= !options.check;
     std::string space = "maps_" + kernel.getNameAsString() + "_" + std::to_string(number);
     std::optional<std::string> text = compileKernel(kernel, annotations.claims, space, options, [&](const Decl &used) {

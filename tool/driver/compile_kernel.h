@@ -17,6 +17,8 @@ struct KernelOptions {
   bool explain = false;
   /// Whether leaving the kernel as it is deserves a warning. Unannotated kernels get a remark under `explain`.
   bool annotated = true;
+  /// Some `iterate` loop launches it.
+  bool looped = false;
   /// Prints the IR after each pass on stderr.
   bool printIr = false;
   /// Makes each launch test the kernel's claims, and compare its results with the original's. Nothing is contracted

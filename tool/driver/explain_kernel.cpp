@@ -82,6 +82,12 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
       schedules.push_back(schedule::describe(choice, rank));
     remark(kernel.location, "schedule: " + llvm::join(schedules, "; where rows are not aligned, "));
   }
+  if (!stage.interiors.empty()) {
+    const auto &[fused, obstacle] = stage.interiors.back().fusion;
+    if (!fused.empty())
+      remark(kernel.location, "where a loop swaps its input and output, one pass takes several steps");
+    if (obstacle) remark(kernel.location, std::string("its steps are not fused: ") + obstacle);
+  }
   if (stage.footprint.stray)
     remark(*stage.footprint.stray, "stays on one device: this access is not to an array among its arguments");
   else if (stage.footprint.usesAddresses)

@@ -265,6 +265,8 @@ private:
     schedule::Choice choice = schedule::choose(code, interior.views, form.mapping.rank(), !fixed.empty());
     interior.schedules = choice.schedules;
     interior.fewestPoints = choice.fewestPoints;
+    if (options_.looped && !interior.views.empty())
+      interior.fusion = schedule::fuseSteps(code, interior.views, form.mapping.rank());
     interior.body = transform::jam(code, choice.lockstep);
 
     auto store = llvm::find_if(version.ordinary, [](const Access &access) { return access.stores; });

@@ -51,12 +51,28 @@ public:
     std::string text;
     llvm::raw_string_ostream out(text);
     out << "namespace " << space << " {\nusing namespace maps::terms;\n\n" << stageText() << interiors;
-    out << "\nconst maps::Kernel kernel = maps::kernelOf<" << llvm::join(names, ", ") << ">(\"";
+    out << "\nconst maps::Kernel kernel = maps::" << (repeats() ? "repeatingKernelOf<" : "kernelOf<")
+        << llvm::join(names, ", ") << ">(\"";
     out.write_escaped(stage_.name) << "\");\n} // namespace " << space << "\n";
     return text;
   }
 
 private:
+  bool repeats() const {
+    return stage_.interiors.size() == 1 && !stage_.interiors[0].fusion.schedules.empty() && host_.observed().empty();
+  }
+
+  std::string fusionText(const schedule::Fusion &fusion) {
+    std::vector<std::string> tests;
+    for (ir::VariableRef variable : variables_)
+      if (variable->storage == ir::Storage::Parameter || variable->storage == ir::Storage::ParameterMemory)
+        tests.push_back(formatv("maps::sameBytes({0}, other.{0})", members_.names.of(variable)));
+    return "\n  // For a loop that swaps the input and the output.\n  using Fused = maps::List<" +
+           llvm::join(fusion.schedules, ", ") + ">;\n" +
+           host_.function("bool hasArgumentsOf(const Stage &other) const",
+                          {"return " + llvm::join(tests, " &&\n           ") + ";"});
+  }
+
   std::string arrayNumber(AtomRef array) const {
     return std::to_string(llvm::find(stage_.arrays, array) - stage_.arrays.begin());
   }
@@ -226,6 +242,7 @@ private:
     text += formatv("  static constexpr bool speculable = {0};\n", interior.speculable);
     text += formatv("  static constexpr int fewestPoints = {0};\n", interior.fewestPoints);
     text += "  using Schedules = maps::List<" + llvm::join(schedules, ", ") + ">;\n\n" + describeText(interior);
+    if (!interior.fusion.schedules.empty()) text += fusionText(interior.fusion);
     text += "\n  template <" + llvm::join(classes, ", ") + ">\n  MAPS_DEVICE void compute(" +
             llvm::join(parameters, ", ") + ") const {\n";
     printer.perPoint = printer.declared = interior.body.perPoint;

@@ -4,6 +4,7 @@
 #include "analysis/footprint.h"
 #include "analysis/order.h"
 #include "schedule/schedule.h"
+#include "schedule/time_tile.h"
 #include "transform/jam.h"
 
 namespace mapsc::emit {
@@ -21,6 +22,8 @@ struct Interior {
   std::vector<schedule::Schedule> schedules;
   /// For each multiprocessor; a smaller grid runs untiled.
   int fewestPoints = 0;
+  /// Only for a kernel that a loop launches.
+  schedule::Fusion fusion;
 };
 
 struct Stage {

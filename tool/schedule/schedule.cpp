@@ -49,7 +49,6 @@ struct Body {
   int operations = 0;
   /// The distinct taps of all views, and the most cells that one view has them in.
   int allTaps = 0, taps = 0;
-  /// Some tap's offset comes from a loop that was not unrolled, so registers cannot hold the window.
   bool indexed = false;
 
   bool allows(const Schedule &schedule) const {
@@ -60,18 +59,8 @@ struct Body {
   bool any(llvm::function_ref<bool(const View &)> test) const { return llvm::any_of(views, test); }
 };
 
-int operationsIn(llvm::ArrayRef<ir::Stmt> code) {
-  using ir::Op;
-  int operations = 0;
-  ir::forEachExpr(code, [&](const ir::Expr &expr) {
-    bool divides = (expr.op == Op::Div || expr.op == Op::Rem) && expr.operands[1]->op != Op::Constant;
-    operations += expr.op == Op::Call || divides ? 10 : expr.op > Op::Cast && expr.op <= Op::Fma ? 1 : 0;
-  });
-  return operations;
-}
-
 Body measure(const ir::Block &code, llvm::ArrayRef<View> views, int rank) {
-  Body body{rank, views, operationsIn(code)};
+  Body body{.rank = rank, .views = views, .operations = operationsIn(code), .indexed = isIndexed(code)};
   std::map<std::int64_t, std::set<std::vector<std::int64_t>>> taps, cells;
   ir::forEachStmt(code, [&](const ir::Stmt &stmt) {
     bool sweeps = false;
@@ -83,10 +72,7 @@ Body measure(const ir::Block &code, llvm::ArrayRef<View> views, int rank) {
   ir::forEachExpr(code, [&](const ir::Expr &expr) {
     if (expr.op != ir::Op::Tap || views[expr.value].output) return;
     std::vector<std::int64_t> place;
-    for (const ir::ExprRef &offset : expr.operands) {
-      body.indexed |= !ir::constantOf(offset);
-      place.push_back(ir::constantOf(offset).value_or(0));
-    }
+    for (const ir::ExprRef &offset : expr.operands) place.push_back(ir::constantOf(offset).value_or(0));
     taps[expr.value].insert(place);
     place[0] = llvm::divideFloorSigned(place[0] * ir::sizeOf(expr.type), views[expr.value].cell);
     cells[expr.value].insert(place);
@@ -176,6 +162,24 @@ std::optional<Schedule> tile(const Body &body, int across) {
 }
 
 } // namespace
+
+int operationsIn(llvm::ArrayRef<ir::Stmt> code) {
+  using ir::Op;
+  int operations = 0;
+  ir::forEachExpr(code, [&](const ir::Expr &expr) {
+    bool divides = (expr.op == Op::Div || expr.op == Op::Rem) && expr.operands[1]->op != Op::Constant;
+    operations += expr.op == Op::Call || divides ? 10 : expr.op > Op::Cast && expr.op <= Op::Fma ? 1 : 0;
+  });
+  return operations;
+}
+
+bool isIndexed(const ir::Block &code) {
+  bool indexed = false;
+  ir::forEachExpr(code, [&](const ir::Expr &expr) {
+    indexed |= expr.op == ir::Op::Tap && !llvm::all_of(expr.operands, ir::constantOf);
+  });
+  return indexed;
+}
 
 Choice choose(const ir::Block &code, llvm::ArrayRef<View> views, int rank, bool single) {
   Body body = measure(code, views, rank);

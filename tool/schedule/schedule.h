@@ -34,6 +34,11 @@ struct Choice {
 /// `code` has been staged. With `single`, one schedule serves every alignment, which saves compile time.
 Choice choose(const ir::Block &code, llvm::ArrayRef<analysis::View> views, int rank, bool single);
 
+/// Roughly the instructions in staged code.
+int operationsIn(llvm::ArrayRef<ir::Stmt> code);
+/// Whether some tap's offset comes from a loop that was not unrolled, so that registers cannot hold the window.
+bool isIndexed(const ir::Block &code);
+
 /// The template in <maps/device/> that runs it.
 std::string typeOf(const Schedule &schedule);
 /// For --explain.

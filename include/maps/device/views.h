@@ -4,6 +4,8 @@
 #include "maps/device/memory.h"
 #include "maps/launch/plan.h"
 
+#include <array>
+
 namespace maps {
 
 template <class... Items> struct List {
@@ -40,8 +42,9 @@ template <class T, class Cells> MAPS_DEVICE void put(Cells &cells, int p, int el
 
 namespace device {
 
-template <class V> View describe() {
-  return {V::output, V::cell, V::alignment, {{V::left, V::top, V::front}, {V::right, V::bottom, V::back}}, 0, {}};
+template <class... V> std::array<View, sizeof...(V)> describeAll(List<V...>) {
+  return {
+      View{V::output, V::cell, V::alignment, {{V::left, V::top, V::front}, {V::right, V::bottom, V::back}}, 0, {}}...};
 }
 
 /// A view in a launch: the address of the first tile's first cell, and the bytes to the next row and plane.

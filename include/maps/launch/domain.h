@@ -12,6 +12,9 @@ namespace maps {
 /// No coordinate passes this, so that an int holds one plus a small offset. The compiler's analysis relies on it.
 inline constexpr Index maxCoordinate = (Index(1) << 31) - (Index(1) << 20);
 
+/// The addresses around everything that a launch touches in one array; `clipped` keeps them to its allocation.
+Allocation hullOf(const Footprint &footprint, int array, bool clipped);
+
 /// Starts as every point. A test that fails sends the launch to the untiled copy of the kernel.
 class Domain {
 public:

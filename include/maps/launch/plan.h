@@ -8,6 +8,8 @@
 
 namespace maps {
 
+struct Footprint;
+
 /// A grid of cells in an array, one for each point.
 struct View {
   bool output = false;
@@ -33,6 +35,9 @@ public:
   /// Makes the tests that do not depend on the schedule, and keeps every load inside its allocation.
   /// Returns the test that failed, or null.
   const char *settle();
+
+  /// As settle(), for launches that swap the views `input` and `output`. A point reads the cells in `reach` around it.
+  const char *settleRepeats(const Footprint &footprint, int input, int output, const Box &reach) const;
 
   /// Lays a 1-D interior out as rows of `length` points, dropping what does not fill one.
   void fold(Index length);

@@ -1,0 +1,155 @@
+// What the schedules that fuse time steps share. Each runs several launches of one kernel in one pass over memory,
+// where the kernel's input and output swap at each step.
+//
+// A tile overlaps the next by as far as the steps reach, so tiles never wait for each other. Cells that the kernel does
+// not write belong to their buffer: odd steps take them from the output, even ones from the input.
+#pragma once
+
+#include "maps/device/grid.h"
+
+#include <algorithm>
+
+namespace maps::device {
+
+/// The domain and its tiles. Coordinates count from the first tile's first point, as in Tiling.
+template <class Interior> struct Pass {
+  Interior stage;
+  Tiling tiling;
+  Rows views[Interior::Views::size];
+  int steps;
+  /// The widest access that every view's tiles are aligned for.
+  int alignment;
+
+  void align(const Plan &plan, Index column) {
+    alignment = 16;
+    for (int number = 0; number < Interior::Views::size; ++number)
+      if (Index own = plan.alignmentAt(number, column); own < alignment) alignment = int(own);
+  }
+};
+
+/// `X` cells of one row in a lane's registers.
+template <class V, int X> struct Run : Registers<X * V::cell> {
+  static constexpr int count = X * V::cell / 4, perCell = V::cell / 4, wide = widestAccess(X * V::cell);
+  /// A bit for each cell.
+  static constexpr unsigned all = (1u << X) - 1;
+
+  template <int Width> MAPS_DEVICE void loadAll(const char *address) {
+#pragma unroll
+    for (int start = 0; start < 4 * count; start += Width) loadPiece<Width>(address, start);
+  }
+
+  /// Loads the cells whose bit is set.
+  MAPS_DEVICE void loadSome(const char *address, unsigned cells) {
+#pragma unroll
+    for (int start = 0; start < 4 * count; start += V::alignment)
+      if (cells >> start / V::cell & 1) loadPiece<V::alignment>(address, start);
+  }
+
+  /// As loadSome, with wide accesses where they are all wanted and the row has this alignment.
+  MAPS_DEVICE void load(const char *address, unsigned cells, int alignment) {
+    if (wide > V::alignment && cells == all && alignment >= wide)
+      loadAll<wide>(address);
+    else if (cells)
+      loadSome(address, cells);
+  }
+
+  MAPS_DEVICE void storeSome(char *address, unsigned cells, int alignment) const {
+    if (wide > V::alignment && cells == all && alignment >= wide) {
+#pragma unroll
+      for (int start = 0; start < 4 * count; start += wide) this->template store<wide>(address, start);
+    } else if (cells) {
+#pragma unroll
+      for (int start = 0; start < 4 * count; start += V::alignment)
+        if (cells >> start / V::cell & 1) this->template store<V::alignment>(address, start);
+    }
+  }
+
+  /// Takes `other`'s cells where the bit is not set, and all of them unless the row is `inside`.
+  MAPS_DEVICE void keepOnly(bool inside, unsigned cells, const Run &other) {
+#pragma unroll
+    for (int word = 0; word < count; ++word)
+      this->words[word] = inside & (cells >> word / perCell & 1) ? this->words[word] : other.words[word];
+  }
+
+  template <class T> MAPS_DEVICE T get(int p, int offset, int, int) const {
+    return Registers<X * V::cell>::template get<T>(p * V::cell + offset);
+  }
+  template <class T> MAPS_DEVICE void set(int p, int offset, T value) {
+    Registers<X * V::cell>::set(p * V::cell + offset, value);
+  }
+
+private:
+  template <int Width> MAPS_DEVICE void loadPiece(const char *address, int start) {
+    Registers<Width> piece;
+    piece.load(address + start);
+#pragma unroll
+    for (int word = 0; word < Width / 4; ++word) this->words[start / 4 + word] = piece.words[word];
+  }
+};
+
+template <class V, int X> struct alignas(Run<V, X>::wide) SharedRun : Run<V, X> {};
+
+/// The newest 2 R + 1 rows of one time level, with the neighbouring lanes' columns beside each.
+template <class V, int X, int R> class Level {
+  static constexpr int own = Run<V, X>::count, left = V::left < 0 ? ceilTo(-V::left, 4) / 4 : 0;
+  static constexpr int right = V::right > V::cell ? ceilTo(V::right - V::cell, 4) / 4 : 0;
+
+public:
+  MAPS_DEVICE void push(const Run<V, X> &run) {
+#pragma unroll
+    for (int row = 0; row < 2 * R; ++row) rows_[row] = rows_[row + 1];
+#pragma unroll
+    for (int word = -left; word < own + right; ++word) {
+      int lanes = floorTo(word, own) / own;
+      uint32_t value = run.words[word - lanes * own];
+      rows_[2 * R].words[left + word] = lanes < 0   ? __shfl_up_sync(~0u, value, -lanes)
+                                        : lanes > 0 ? __shfl_down_sync(~0u, value, lanes)
+                                                    : value;
+    }
+  }
+
+  template <class T> MAPS_DEVICE T get(int p, int dx, int dy, int) const {
+    return rows_[R + dy].template get<T>(4 * left + p * V::cell + dx);
+  }
+
+  MAPS_DEVICE Run<V, X> row(int dy) const {
+    Run<V, X> run;
+#pragma unroll
+    for (int word = 0; word < own; ++word) run.words[word] = rows_[R + dy].words[left + word];
+    return run;
+  }
+
+private:
+  Registers<4 * (left + own + right)> rows_[2 * R + 1] = {};
+};
+
+/// An array that the loop only reads, at the point computed. Each row is loaded once and follows the levels down.
+template <class V, int X, int Length> struct Field {
+  Run<V, X> rows[Length] = {}, next = {};
+
+  MAPS_DEVICE void push() {
+#pragma unroll
+    for (int row = Length - 1; row > 0; --row) rows[row] = rows[row - 1];
+    rows[0] = next;
+  }
+};
+
+/// The bits of the `count` columns from `x` that lie in [first, end).
+MAPS_DEVICE unsigned columnsIn(int x, int count, int first, int end) {
+  return (1u << min(max(end - x, 0), count)) - 1 & ~((1u << min(max(first - x, 0), count)) - 1);
+}
+
+template <class Interior, class Schedule>
+__global__ void __launch_bounds__(Schedule::threads, 1) repeated(const __grid_constant__ Pass<Interior> pass) {
+  Schedule::run(pass, typename Interior::Views());
+}
+
+template <int Number, class First, class... Rest> struct Nth : Nth<Number - 1, Rest...> {};
+template <class First, class... Rest> struct Nth<0, First, Rest...> {
+  using Type = First;
+};
+
+/// Stands in for the Field of a view that is none.
+template <class V> struct NoField {};
+
+} // namespace maps::device
