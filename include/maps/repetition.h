@@ -45,7 +45,8 @@ public:
       if (footprint.unsplittable) return footprint.unsplittable;
       domain_ = footprint.domain;
       Views views;
-      if (const char *obstacle = planOf(stage, views).settleRepeats(footprint, First::state, output, First::reach))
+      if (const char *obstacle =
+              planOf(stage, views).settleRepeats(footprint, First::state, output, reachOf(ViewTypes())))
         return obstacle;
     }
     // Most lanes would idle in a narrow grid.
@@ -75,6 +76,10 @@ public:
   }
 
 private:
+  template <class... V> static constexpr Box reachOf(List<V...>) {
+    return device::Margin<typename device::Nth<First::state, V...>::Type>::box;
+  }
+
   Plan planOf(const Interior &stage, Views &views) const {
     views = device::describeAll(ViewTypes());
     Plan plan(domain_, Stage::rank, views.data(), viewCount, gpu_);

@@ -91,7 +91,7 @@ class Case:
         before, work = self._step(windows)
         if self._loop:
             swap = {"std::swap": ["std::swap(in, out);"], "temporary": ["auto *old = in;", "in = out;", "out = old;"]}
-            steps = self._choose.pick("steps", {1: 1, 0: 0.3, 2: 2, 3: 2, 5: 2})
+            steps = self._choose.pick("steps", {1: 1, 0: 0.3, 2: 2, 3: 2, 5: 2, 14: 2})
             work = block(
                 f"[[maps::iterate]] for (int t = 0; t < {steps}; ++t)", work + swap.get(self._loop, []) * swaps
             )

@@ -27,6 +27,15 @@ template <class Interior> struct Pass {
   }
 };
 
+/// How many cells, rows and planes a window reads beyond the domain on each side.
+template <class V> struct Margin {
+  static constexpr int left = ceilTo(std::max(-V::left, 0), V::cell) / V::cell;
+  static constexpr int right = ceilTo(std::max(V::right - V::cell, 0), V::cell) / V::cell;
+  static constexpr int top = std::max(-V::top, 0), bottom = std::max(V::bottom - 1, 0);
+  static constexpr int front = std::max(-V::front, 0), back = std::max(V::back - 1, 0);
+  static constexpr Box box = {{-left, -top, -front}, {right + 1, bottom + 1, back + 1}};
+};
+
 /// `X` cells of one row in a lane's registers.
 template <class V, int X> struct Run : Registers<X * V::cell> {
   static constexpr int count = X * V::cell / 4, perCell = V::cell / 4, wide = widestAccess(X * V::cell);
@@ -67,8 +76,11 @@ template <class V, int X> struct Run : Registers<X * V::cell> {
   /// Takes `other`'s cells where the bit is not set, and all of them unless the row is `inside`.
   MAPS_DEVICE void keepOnly(bool inside, unsigned cells, const Run &other) {
 #pragma unroll
-    for (int word = 0; word < count; ++word)
-      this->words[word] = inside & (cells >> word / perCell & 1) ? this->words[word] : other.words[word];
+    for (int word = 0; word < count; ++word) {
+      // As a mask, this is one instruction for each word, and the columns' part of it is the same in every row.
+      uint32_t mask = inside ? -(cells >> word / perCell & 1) : 0;
+      this->words[word] = (this->words[word] & mask) | (other.words[word] & ~mask);
+    }
   }
 
   template <class T> MAPS_DEVICE T get(int p, int offset, int, int) const {

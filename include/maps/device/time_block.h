@@ -11,7 +11,6 @@ namespace maps {
 template <int State, int X, int Y, int Warps, int Depth> struct TimeBlock {
   static constexpr int threads = 32 * Warps, depth = Depth, state = State;
   static constexpr int apron = device::ceilTo(Depth, X), width = 32 * X - 2 * apron, height = Warps * Y - 2 * Depth;
-  static constexpr Box reach = {{-1, -1, -1}, {2, 2, 2}};
 
   /// A grid that the L2 cache holds gains nothing.
   static bool takes(int steps, Index points, host::Gpu gpu) {
@@ -60,6 +59,7 @@ private:
   class Column : std::conditional_t<isField<Views>, FieldOf<Views>, device::NoField<Views>>... {
     using V = typename device::Nth<State, Views...>::Type;
     using Run = device::Run<V, X>;
+    using Margin = device::Margin<V>;
     static constexpr int output = sizeof...(Views) - 1;
 
     struct Star {
@@ -82,7 +82,9 @@ private:
       for (int row = 0; row < Y; ++row) {
         int y = y_ + row, own = warp_ * Y + row - Depth;
         inside_[row] = y >= 0 && y < tiling.end[1] ? device::columnsIn(x_, X, tiling.first, tiling.end[0]) : 0;
-        near_[row] = y >= -1 && y <= tiling.end[1] ? device::columnsIn(x_, X, tiling.first - 1, tiling.end[0] + 1) : 0;
+        near_[row] = y >= -Margin::top && y < tiling.end[1] + Margin::bottom
+                         ? device::columnsIn(x_, X, tiling.first - Margin::left, tiling.end[0] + Margin::right)
+                         : 0;
         stored_[row] = own >= 0 && own < height && lane_ * X >= apron && lane_ * X < apron + width ? inside_[row] : 0;
       }
     }
@@ -112,7 +114,9 @@ private:
 
   private:
     MAPS_DEVICE unsigned insideAt(int row, int z) const { return z >= 0 && z < pass_.tiling.end[2] ? inside_[row] : 0; }
-    MAPS_DEVICE unsigned nearAt(int row, int z) const { return z >= -1 && z <= pass_.tiling.end[2] ? near_[row] : 0; }
+    MAPS_DEVICE unsigned nearAt(int row, int z) const {
+      return z >= -Margin::front && z < pass_.tiling.end[2] + Margin::back ? near_[row] : 0;
+    }
 
     /// Plane `z` of the input, and what else the first step needs for the plane before it.
     MAPS_DEVICE void load(int z) {

@@ -11,7 +11,6 @@ namespace maps {
 /// along x and `R` rows.
 template <int State, int X, int Y, int Across, int R> struct TimePatch {
   static constexpr int warps = 16, threads = 32 * warps, state = State;
-  static constexpr Box reach = {{-Across, -R, 0}, {Across + 1, R + 1, 1}};
   /// At most a quarter of each side of a tile is work that its neighbours repeat.
   static constexpr int depth = (std::min(warps * Y / (8 * R), 32 * X / (8 * std::max(Across, 1))) - 1) | 1;
 
@@ -55,6 +54,7 @@ private:
   class Resident : std::conditional_t<isField<Views>, FieldOf<Views>, device::NoField<Views>>... {
     using V = typename device::Nth<State, Views...>::Type;
     using Run = device::Run<V, X>;
+    using Margin = device::Margin<V>;
     using Window = device::Level<V, X, R>;
     static constexpr int output = sizeof...(Views) - 1;
 
@@ -65,11 +65,13 @@ private:
 
     MAPS_DEVICE void run() {
       const device::Tiling &tiling = pass_.tiling;
-      unsigned columns = device::columnsIn(x_, X, tiling.first - Across, tiling.end[0] + Across);
+      unsigned columns = device::columnsIn(x_, X, tiling.first - Margin::left, tiling.end[0] + Margin::right);
       Run even[Y] = {}, odd[Y] = {};
 #pragma unroll
       for (int row = 0; row < Y; ++row) {
-        unsigned near = !Edge ? Run::all : y_ + row >= -R && y_ + row < tiling.end[1] + R ? columns : 0;
+        unsigned near = !Edge                                                                   ? Run::all
+                        : y_ + row >= -Margin::top && y_ + row < tiling.end[1] + Margin::bottom ? columns
+                                                                                                : 0;
         even[row].load(cellAt(State, V::cell, row), near, pass_.alignment);
         if (unsigned rim = near & ~insideAt(row)) odd[row].loadSome(cellAt(output, V::cell, row), rim);
         (loadField<Views>(row), ...);

@@ -11,7 +11,6 @@ namespace maps {
 template <int State, int X, int Depth, int Across, int R> struct TimeTile {
   static constexpr int threads = 128, depth = Depth, state = State;
   static constexpr int apron = device::ceilTo(Across * Depth, X), width = 32 * X - 2 * apron;
-  static constexpr Box reach = {{-Across, -R, 0}, {Across + 1, R + 1, 1}};
 
   /// A warp's rows come one after another, so only a large grid has enough of them at work.
   static bool takes(int steps, Index points, host::Gpu gpu) {
@@ -56,6 +55,7 @@ private:
   class Strip : std::conditional_t<isField<Views>, FieldOf<Views>, device::NoField<Views>>... {
     using V = typename device::Nth<State, Views...>::Type;
     using Run = device::Run<V, X>;
+    using Margin = device::Margin<V>;
     using Level = device::Level<V, X, R>;
     static constexpr bool edge = Width == 0;
     static constexpr int period = 2 * R + 1, output = sizeof...(Views) - 1;
@@ -65,7 +65,7 @@ private:
     MAPS_DEVICE Strip(const device::Pass<Interior> &pass, int x)
         : pass_(pass), x_(x), rows_(pass.tiling.end[1]),
           inside_(device::columnsIn(x, X, pass.tiling.first, pass.tiling.end[0])),
-          near_(device::columnsIn(x, X, pass.tiling.first - Across, pass.tiling.end[0] + Across)) {}
+          near_(device::columnsIn(x, X, pass.tiling.first - Margin::left, pass.tiling.end[0] + Margin::right)) {}
 
     MAPS_DEVICE void march(int top, int bottom) {
       int lane = int(threadIdx.x % 32) * X, first = top - R * Depth;
@@ -93,7 +93,7 @@ private:
   private:
     MAPS_DEVICE char *cellAt(int view, int cell, int y) const { return pass_.views[view].at(Index(x_) * cell, y, 0); }
     MAPS_DEVICE unsigned insideAt(int y) const { return y >= 0 && y < rows_ ? inside_ : 0; }
-    MAPS_DEVICE unsigned nearAt(int y) const { return y >= -R && y < rows_ + R ? near_ : 0; }
+    MAPS_DEVICE unsigned nearAt(int y) const { return y >= -Margin::top && y < rows_ + Margin::bottom ? near_ : 0; }
 
     template <class View> MAPS_DEVICE void loadRun(device::Run<View, X> &run, int y, unsigned cells) const {
       if constexpr (edge) {
