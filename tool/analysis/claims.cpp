@@ -57,12 +57,20 @@ public:
       for (const auto &[load, distance] : distances) widen(verdict_.reaches[array], *load, distance);
       if (!claims || (!claims->window && !claims->injective)) continue;
       if (!claims->injective && reportStore(everywhere, array, *claims)) continue;
-      if (!reportRace(array, *claims)) reportReach(array, *claims, distances);
+      if (!hidesRows(everywhere) && !reportRace(array, *claims)) reportReach(array, *claims, distances);
     }
     return std::move(verdict_);
   }
 
 private:
+  /// A flat id that is divided by a tiny extent has rows that the grid does not show.
+  bool hidesRows(llvm::ArrayRef<Access> accesses) const {
+    auto divides = [](AtomRef atom) { return atom->kind == Atom::Kind::Quotient && !atom->uniform; };
+    return mapping_.rank() == 1 && (mapping_.phases.size() > 1 || llvm::any_of(accesses, [&](const Access &access) {
+                                      return anyAtom(algebra_.slack(algebra_.all(access.path)), divides);
+                                    }));
+  }
+
   std::optional<Site> siteOf(const Access &access) const {
     auto address = affineAddress(access.address, mapping_);
     if (!address) return std::nullopt;
@@ -307,7 +315,10 @@ std::vector<Poly> windowConditions(ir::Kernel &kernel, llvm::ArrayRef<View> view
       if (ends.empty()) ends = {view.reach[axis].lo, view.reach[axis].hi - 1};
       for (const Poly &first : ends)
         for (const Poly &last : ends) {
-          Poly room = (2 * radius + 1) * (axis == 0 ? view.cell : 1) - 1 - (last - first);
+          // Beside a run-time reach, a constant may be the distance to another field.
+          Poly width = last - first;
+          if (!view.hasFixedReach() && width.constantTerm() > 0) width = width.variablePart();
+          Poly room = (2 * radius + 1) * (axis == 0 ? view.cell : 1) - 1 - width;
           bool growsWithRadius = divideExactly(room.variablePart(), radius).value_or(-1).constant() >= 0;
           if (!growsWithRadius || room.constantTerm() < 0) conditions.push_back(room);
         }

@@ -151,8 +151,9 @@ bool Evaluator::unroll(const Stmt &loop, Block &out) {
       }
       auto made = llvm::ArrayRef(result_.accesses).drop_front(first);
       bool plain = made.empty() || llvm::any_of(made, [](const Access &access) { return access.stores; });
-      if (!continues || std::cmp_greater(made.size(), limits.accesses) || statements_ - statements > limits.statements)
-        return;
+      bool large = std::cmp_greater(made.size(), limits.accesses) || statements_ - statements > limits.statements;
+      if (large && plain && !made.empty()) tooLarge_.insert(loop.label);
+      if (!continues || large) return;
       complete = *continues == 0;
       if (complete || iteration >= (plain ? std::min(limits.plainIterations, limits.iterations) : limits.iterations))
         return;
@@ -170,6 +171,23 @@ bool Evaluator::unroll(const Stmt &loop, Block &out) {
   result_.accesses.resize(first);
   statements_ = statements;
   rolled_.insert(loop.label);
+  return false;
+}
+
+/// A loop that stores must be unrolled for its stores to be tiled, so the loops inside it give way first.
+bool Evaluator::unrollAroundLoops(const Stmt &loop, Block &out) {
+  if (!tooLarge_.erase(loop.label)) return false;
+  std::set<int> before = rolled_, inside;
+  ir::forEachStmt(loop.body, [&](const Stmt &inner) {
+    if (inner.kind != Stmt::Kind::Loop || inside.contains(inner.label)) return;
+    rolled_.insert(inner.label);
+    ir::forEachStmt(inner.body, [&](const Stmt &deeper) { inside.insert(deeper.label); });
+  });
+  if (rolled_ == before) return false;
+  rolled_.erase(loop.label);
+  if (unroll(loop, out)) return true;
+  tooLarge_.erase(loop.label);
+  rolled_ = std::move(before);
   return false;
 }
 
@@ -319,7 +337,7 @@ void Evaluator::execute(const Block &block, Block &out) {
     case Stmt::Kind::Put: store(stmt, out); break;
     case Stmt::Kind::If: branch(stmt, out); break;
     case Stmt::Kind::Loop:
-      if (!unroll(stmt, out)) roll(stmt, out);
+      if (!unroll(stmt, out) && !unrollAroundLoops(stmt, out)) roll(stmt, out);
       break;
     case Stmt::Kind::Scope:
       std::ranges::move(scoped(stmt.label, [&](Block &inner) { execute(stmt.body, inner); }), std::back_inserter(out));

@@ -42,6 +42,7 @@ private:
   void store(const ir::Stmt &stmt, ir::Block &out);
   void branch(const ir::Stmt &stmt, ir::Block &out);
   bool unroll(const ir::Stmt &loop, ir::Block &out);
+  bool unrollAroundLoops(const ir::Stmt &loop, ir::Block &out);
   bool hasConstantPart(const ir::ExprRef &test);
   void roll(const ir::Stmt &loop, ir::Block &out);
   bool bound(Atom &counter, Cond test, std::size_t firstAccess);
@@ -88,8 +89,8 @@ private:
   std::map<int, std::vector<State>> exits_;
   /// The label that stands for each of the body's in the code being made; unrolling needs new ones.
   std::map<int, int> labels_;
-  /// The labels of the loops that could not be unrolled.
-  std::set<int> rolled_;
+  /// The labels of the loops that could not be unrolled, and of those that store and have just failed by their size.
+  std::set<int> rolled_, tooLarge_;
   /// The greatest values of sums and products of ids, which their polynomials in the coordinates do not show.
   std::map<Poly, Poly> idLimits_;
   int rolledDepth_ = 0;

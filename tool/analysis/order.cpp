@@ -1,6 +1,7 @@
 #include "analysis/order.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
 
 namespace mapsc::analysis {
 
@@ -62,14 +63,16 @@ std::optional<Independence> independenceOf(llvm::ArrayRef<Access> accesses, cons
       auto address = affineAddress(algebra.assumeLikely(access.address, result.conditions), mapping);
       if (!address || !isUniform(address->offset) || (first && first->strides != address->strides)) return std::nullopt;
       if (llvm::is_contained(llvm::ArrayRef(address->strides).take_front(mapping.rank()), 0)) return std::nullopt;
+      std::int64_t cell = address->strides[0].constant().value_or(0);
+      std::int64_t start = cell > 0 ? llvm::mod(address->offset.constantTerm(), cell) : 0;
+      address->offset += -start;
       if (!first) first = address;
       Poly distance = address->offset - first->offset;
       Steps steps = stepsOf(distance, address->strides);
-      if (steps.rest == 0 && (steps.along[1] != 0 || steps.along[2] != 0) && !distance.constant()) return std::nullopt;
-      bool near = distance.constant() && std::abs(distance.constantTerm()) < address->strides[0].constant().value_or(0);
-      std::int64_t start = near ? distance.constantTerm() : 0;
-      if (auto bytes = distance.constant(); bytes && !near && std::abs(*bytes) < 1024) return std::nullopt;
-      auto &[lo, hi] = fields.try_emplace(distance - start, start, start).first->second;
+      bool isNeighbour = distance.constant() ? std::abs(distance.constantTerm()) < 1024
+                                             : steps.rest == 0 && (steps.along[1] != 0 || steps.along[2] != 0);
+      if (distance != 0 && isNeighbour) return std::nullopt;
+      auto &[lo, hi] = fields.try_emplace(distance, start, start).first->second;
       lo = std::min(lo, start);
       hi = std::max(hi, start + ir::sizeOf(access.type));
     }

@@ -23,6 +23,11 @@ __global__ void flatWithConstantRows([[maps::window(1)]] const float *in, [[maps
   if (i >= 32 && i < n - 32) out[i] = in[i - 32] + in[i + 1] + in[i + 32];
 }
 
+__global__ void tinyRows([[maps::window(1)]] const float (*in)[4], [[maps::injective]] float (*out)[4]) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x, x = i % 4, y = i / 4;
+  if (x >= 1 && y >= 1) out[y][x] = in[y - 1][x - 1];
+}
+
 __global__ void onlyTheLastRow([[maps::window(1), maps::injective]] float *a, int w, int h) {
   POINT;
   if (x < w && y == h - 1) a[y * w + x] = a[(y - 1) * w + x];

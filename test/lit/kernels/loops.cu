@@ -84,6 +84,19 @@ __global__ void flatWithinABlock([[maps::window(1)]] const float *in, [[maps::in
   for (int i = 0; i < count; ++i) out[image + i] = in[image + i / w * w + min(i % w + 1, w - 1)];
 }
 
+// The taps of three channels are too many to unroll.
+// CHECK: wideChannels: generated (shared-memory tile)
+KERNEL(wideChannels) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x < 5 || y < 5 || x >= w - 5 || y >= h - 5) return;
+  for (int c = 0; c < 3; ++c) {
+    float sum = 0;
+    for (int j = -5; j <= 5; ++j)
+      for (int i = -5; i <= 5; ++i) sum += in[((y + j) * w + x + i) * 3 + c];
+    out[(y * w + x) * 3 + c] = sum;
+  }
+}
+
 int main() {
   byParity<<<up(W, 32), 32>>>(array(), array(), W, H);
   report();
@@ -100,5 +113,7 @@ int main() {
   depthFromData<<<up(W, 32), 32>>>(array(), array(), W, H);
   report();
   flatWithinABlock<<<4, 1>>>(array(4 * VOLUME), array(4 * VOLUME), W, N - 50);
+  report();
+  wideChannels<<<grid, block>>>(array(3 * N), array(3 * N), W, H);
   report();
 }
