@@ -198,6 +198,7 @@ Range Algebra::range(const Poly &value) const {
 
 Cond Algebra::intern(Condition condition) {
   std::vector<int> numbers;
+  numbers.reserve(condition.parts.size());
   for (Cond part : condition.parts) numbers.push_back(part->number);
   Cond &known = conditionIndex_[{condition.kind, condition.value, numbers}];
   if (known) return known;
@@ -291,7 +292,7 @@ Poly Algebra::Rewriter::operator()(const Poly &poly) {
 
 Cond Algebra::Rewriter::operator()(Cond condition) {
   if (auto known = conditions_.find(condition); known != conditions_.end()) return known->second;
-  std::vector<Cond> parts;
+  llvm::SmallVector<Cond> parts;
   for (Cond part : condition->parts) parts.push_back((*this)(part));
   return conditions_[condition] = condition->kind == Condition::Kind::NotNegative
                                       ? algebra_.notNegative((*this)(condition->value))

@@ -241,7 +241,7 @@ private:
       return;
 
     const Reach &reach = verdict_.reaches[array];
-    std::vector<std::string> needed;
+    llvm::SmallVector<std::string, maxRank> needed;
     for (int axis = 0; axis < rank; ++axis)
       needed.push_back(std::to_string(std::max(reach.below[axis], reach.above[axis])));
     if (llvm::all_equal(needed)) needed.resize(1);

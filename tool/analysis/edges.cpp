@@ -335,7 +335,7 @@ Cond Interior::decide(Cond condition, std::set<Poly> &assumed) {
     std::set<Poly> needs;
     Cond result = condition;
     if (condition->kind != Condition::Kind::NotNegative) {
-      std::vector<Cond> parts;
+      llvm::SmallVector<Cond> parts;
       for (Cond part : condition->parts) parts.push_back(decide(part, needs));
       result = condition->kind == Condition::Kind::All ? algebra_.all(parts) : algebra_.any(parts);
     } else if (!condition->uniform) {

@@ -356,7 +356,7 @@ Evaluation Evaluator::run(const Block &body, const Mapping &mapping) {
   for (const Phase &phase : mapping.phases) {
     phase_ = &phase;
     state_ = {};
-    std::vector<Cond> guards;
+    llvm::SmallVector<Cond> guards;
     for (const Poly &guard : phase.guards) guards.push_back(decide(algebra_.notNegative(guard)));
     Cond exists = algebra_.all(guards);
     if (exists != algebra_.always()) state_.path.push_back(exists);

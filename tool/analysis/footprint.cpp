@@ -182,7 +182,7 @@ private:
     bool complete = true;
     Touch touch = start(piece, complete);
     for (AtomRef root : rootsOf(piece.address))
-      if ((touch.array = root) && root->kind == Kind::Array) touches_.push_back(touch);
+      if (root && root->kind == Kind::Array) touches_.emplace_back(touch).array = root;
   }
 
   /// A uniform bound on `value`, from adding to it values that are not negative.
@@ -274,6 +274,7 @@ std::vector<Touch> joinReads(llvm::ArrayRef<Touch> reads, const Mapping &mapping
       group.hi[0] += read.bytes;
     }
     std::vector<Poly> forms;
+    forms.reserve(read.where.size());
     for (const Poly &value : read.where) forms.push_back(value.variablePart());
     auto [entry, added] = index.try_emplace({group.touch.address, forms, read.spreads, buckets}, groups.size());
     if (added) {

@@ -9,7 +9,7 @@ using namespace analysis;
 
 std::string HostText::condition(Cond condition) {
   if (condition->kind == Condition::Kind::NotNegative) return notNegative(condition->value);
-  std::vector<std::string> parts;
+  llvm::SmallVector<std::string> parts;
   for (Cond part : condition->parts) parts.push_back(this->condition(part));
   return "(" + llvm::join(parts, condition->kind == Condition::Kind::All ? " && " : " || ") + ")";
 }

@@ -104,7 +104,7 @@ private:
     for (const Poly &value : strongest(stage_.windows))
       lines.push_back("domain.requireWindow(" + host_.notNegative(value) + ");");
     for (const auto &[address, bytes, distances] : stage_.cells) {
-      std::vector<std::string> texts;
+      llvm::SmallVector<std::string> texts;
       for (const Poly &distance : distances) texts.push_back(host_.value(distance));
       lines.push_back(
           formatv("domain.requireDistinct({0}, {1}, {{{2}});", host_.value(address), bytes, llvm::join(texts, ", ")));
@@ -176,7 +176,7 @@ private:
     if (view.output)
       return formatv("maps::Output<{0}, {1}, {2}, {3}, {4}>", number, view.cell, view.alignment, view.grain,
                      view.dense);
-    std::vector<std::string> ends;
+    llvm::SmallVector<std::string, maxRank> ends;
     for (View::Span span : view.reach) ends.push_back(formatv("{0}, {1}", span.lo, span.hi));
     return formatv("maps::Input<{0}, {1}, {2}, maps::Reach<{3}{4}>>", number, view.cell, view.alignment,
                    llvm::join(ends, ", "), view.hasFixedReach() ? "" : ", false");

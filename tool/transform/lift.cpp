@@ -32,7 +32,7 @@ Block::iterator holderOfStores(Block &block) {
   return llvm::count_if(block, stores) == 1 ? llvm::find_if(block, stores) : block.end();
 }
 
-const ExprRef &withoutCasts(const ExprRef &expr) {
+ExprRef withoutCasts(const ExprRef &expr) {
   bool keepsBits = expr->op == Op::Cast && isInteger(expr->operands[0]->type) && sizeOf(expr->operands[0]->type) >= 4 &&
                    isInteger(expr->type) && sizeOf(expr->type) >= 4;
   return keepsBits ? withoutCasts(expr->operands[0]) : expr;
@@ -49,16 +49,16 @@ bool isInvariant(const ExprRef &expr, const VariableSet &changed) {
 
 /// Whether a statement is `v = v + step`, with the same step in every iteration.
 bool isStep(const Stmt &stmt, const VariableSet &changed) {
-  const ExprRef &sum = withoutCasts(stmt.value);
+  ExprRef sum = withoutCasts(stmt.value);
   bool adds = isInteger(sum->type) && sizeOf(stmt.variable->type) >= 4 && (sum->op == Op::Add || sum->op == Op::Sub);
   if (!adds && sum->op != Op::Offset) return false;
-  const ExprRef &start = withoutCasts(sum->operands[0]);
+  ExprRef start = withoutCasts(sum->operands[0]);
   return start->op == Op::Variable && start->variable == stmt.variable && isInvariant(sum->operands[1], changed);
 }
 
 /// Takes `count` steps at once.
 Stmt repeated(const Stmt &step, const ExprRef &count) {
-  const ExprRef &sum = withoutCasts(step.value);
+  ExprRef sum = withoutCasts(step.value);
   // A pointer's steps can add up to more than an int holds.
   Type type = sum->op == Op::Offset ? Type::I64 : sum->type;
   ExprRef distance = make(Op::Mul, type, {cast(type, count), cast(type, sum->operands[1])});
@@ -70,7 +70,7 @@ ExprRef asBound(const ExprRef &test, const Block &steps) {
   if (test->op != Op::NotEqual || test->operands[0]->op != Op::Variable) return test;
   auto own = [&](const Stmt &step) { return step.variable == test->operands[0]->variable; };
   if (llvm::count_if(steps, own) != 1) return test;
-  const ExprRef &sum = withoutCasts(llvm::find_if(steps, own)->value);
+  ExprRef sum = withoutCasts(llvm::find_if(steps, own)->value);
   std::int64_t amount = constantOf(sum->operands[1]).value_or(0) * (sum->op == Op::Sub ? -1 : 1);
   // An unsigned counter may be meant to wrap.
   if (std::abs(amount) != 1 || !(isSigned(test->operands[0]->type) || sum->op == Op::Offset)) return test;
