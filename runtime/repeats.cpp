@@ -10,14 +10,18 @@
 namespace maps::runtime {
 
 void Repeats::submit(const Target &target, const Site &loop, const Config &config, void **arguments) {
-  if (kernel_ != target.generated || !repetition_->matches(static_cast<int>(waiting_.size()), config, arguments)) {
+  // Once the program has taken an error, it must see at once whether the next launch fails too.
+  if (kernel_ != target.generated || cudaPeekAtLastError() != error_ ||
+      !repetition_->matches(static_cast<int>(waiting_.size()), config, arguments)) {
     // The first launch runs at once, so a loop that never repeats one loses nothing.
     flush();
     kernel_ = target.generated;
     loop_ = &loop;
     repetition_ = kernel_->repeat(config, arguments);
     waiting_.push_back(&target);
-    return run(1);
+    run(1);
+    error_ = cudaPeekAtLastError();
+    return;
   }
   if (!depth_) {
     obstacle_ = prepare();

@@ -21,6 +21,8 @@ private:
   /// The launches that are held back, oldest first.
   std::vector<const Target *> waiting_;
   const Kernel *kernel_ = nullptr;
+  /// The error that was pending after the first launch, and so may be its own.
+  cudaError_t error_ = cudaSuccess;
   /// The launches in a pass; 0 until one has been repeated.
   int depth_ = 0;
   /// Why they run one by one.
