@@ -16,6 +16,9 @@ struct Config {
   dim3 grid, block;
   std::size_t sharedBytes = 0;
   cudaStream_t stream = nullptr;
+
+  /// For generated code, whose file may give stream 0 another meaning than the launch's does.
+  cudaStream_t namedStream() const { return stream ? stream : cudaStreamLegacy; }
 };
 
 /// Each point p of `where` touches only bytes in [address(p), address(p) + bytes) from its array's pointer.

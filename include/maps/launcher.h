@@ -17,7 +17,7 @@ template <class T> void unpack(T &member, const void *argument, std::size_t offs
 
 template <class Stage, class... Interiors> class Launcher final : public Task {
 public:
-  Launcher(const Config &config, void **arguments) : stage_(config, arguments), stream_(config.stream) {}
+  Launcher(const Config &config, void **arguments) : stage_(config, arguments), stream_(config.namedStream()) {}
   Launcher(const Stage &stage, cudaStream_t stream) : stage_(stage), stream_(stream) {}
 
   Footprint footprint() override {
@@ -32,14 +32,7 @@ public:
   }
 
   Outcome run() override {
-    Index *seen = nullptr;
-    if constexpr (Stage::observations > 0) {
-      static Index *const lastSeen =
-          host::observe(reinterpret_cast<const void *>(device::observe<Stage>), Stage::observations);
-      seen = lastSeen;
-      for (int index = 0; seen && index < Stage::observations; ++index)
-        stage_.observed[index] = static_cast<volatile Index *>(seen)[index];
-    }
+    Index *seen = recall();
     Outcome outcome{"untiled", Stage::observations > 0 && !seen ? "its constants could not be read" : nullptr};
     if (!outcome.fallback && sizeof...(Interiors) > 0) {
       Domain domain = domainOf(nullptr);
@@ -81,13 +74,23 @@ private:
     return domain;
   }
 
+  /// Gives the stage the constants that a kernel last reported, and returns where the next one reports them.
+  Index *recall() {
+    Index *seen = nullptr;
+    if constexpr (Stage::observations > 0) {
+      seen = host::lastSeen(reinterpret_cast<const void *>(device::observe<Stage>), Stage::observations);
+      for (int index = 0; seen && index < Stage::observations; ++index)
+        stage_.observed[index] = static_cast<volatile Index *>(seen)[index];
+    }
+    return seen;
+  }
+
   bool observeNow() {
     if constexpr (Stage::observations > 0) {
-      thread_local Index *const seen = host::mappedValues(Stage::observations);
+      Index *seen = recall();
       if (!seen) return false;
       device::observe<Stage><<<1, 1, 0, stream_>>>(seen);
-      if (cudaStreamSynchronize(stream_) != cudaSuccess) return false;
-      std::memcpy(stage_.observed, seen, sizeof stage_.observed);
+      return cudaStreamSynchronize(stream_) == cudaSuccess && recall();
     }
     return true;
   }

@@ -24,7 +24,7 @@ class Repeated<Launcher, Stage, Interior, List<Schedules...>> final : public Rep
 
 public:
   Repeated(const Config &config, void **arguments)
-      : stream_(config.stream), stages_{{{{config, arguments}}, {{config, arguments}}}} {
+      : stream_(config.namedStream()), stages_{{{{config, arguments}}, {{config, arguments}}}} {
     Views views;
     planOf(stages_[0], views);
     auto members = stages_[1].arrays();
@@ -34,7 +34,7 @@ public:
 
   bool matches(int number, const Config &config, void **arguments) const override {
     const Interior &expected = stages_[(next_ + number) % 2];
-    return config.stream == stream_ && sameBytes(expected.launch, Shape{config.grid, config.block}) &&
+    return config.namedStream() == stream_ && sameBytes(expected.launch, Shape{config.grid, config.block}) &&
            expected.hasArgumentsOf(Stage(config, arguments));
   }
 

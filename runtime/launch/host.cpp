@@ -1,10 +1,13 @@
 #include "maps/launch/host.h"
 
+#include "driver.h"
 #include "quietly.h"
 #include "relaxed_capture.h"
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <mutex>
 #include <string_view>
 
 namespace maps::host {
@@ -58,10 +61,26 @@ bool runAlone(const void *kernel, void **arguments) {
   });
 }
 
-Index *observe(const void *kernel, int count) {
-  Index *values = mappedValues(count);
+Index *lastSeen(const void *kernel, int count) {
+  struct Mapped {
+    Index *values = nullptr;
+    std::uint64_t id = 0;
+  };
+  static std::mutex mutex;
+  // Never destroyed, since static destructors may launch kernels.
+  static auto *const all = new std::map<std::pair<const void *, int>, Mapped>;
+  int device = 0;
+  if (cudaGetDevice(&device) != cudaSuccess) return nullptr;
+  const std::scoped_lock lock(mutex);
+  auto &[values, id] = (*all)[{kernel, device}];
+  // cudaDeviceReset frees them, and a later allocation may take their address.
+  if (values && runtime::allocationId(values) == id) return values;
+  values = mappedValues(count);
+  id = runtime::allocationId(values);
   void *argument = static_cast<void *>(&values);
-  return values && runAlone(kernel, &argument) ? values : nullptr;
+  // Where this fails they stay zero, and the first launch corrects them.
+  if (values) runAlone(kernel, &argument);
+  return values;
 }
 
 } // namespace maps::host

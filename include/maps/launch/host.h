@@ -18,13 +18,14 @@ Gpu currentGpu();
 /// Lets `kernel` use this much dynamic shared memory on the current device; false where the device has less.
 bool allowSharedMemory(const void *kernel, std::size_t bytes);
 
-/// Zeroed host memory that kernels on any device can write, and that lives as long as the process; or null.
+/// Zeroed host memory that kernels on any device can write, and that lives until the current one is reset; or null.
 Index *mappedValues(int count);
 
 /// Runs one thread of `kernel` on a stream of its own, and waits for it alone. Safe while a stream is being captured.
 bool runAlone(const void *kernel, void **arguments);
 
-/// Mapped values that `kernel`, which takes their address, has filled in; or null.
-Index *observe(const void *kernel, int count);
+/// The current device's mapped values for `kernel`, or null. It takes their address, and fills them in when they are
+/// new.
+Index *lastSeen(const void *kernel, int count);
 
 } // namespace maps::host
