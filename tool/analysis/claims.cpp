@@ -248,6 +248,10 @@ private:
     for (const auto &[load, distance] : distances) {
       int axis = firstOutside(distance);
       if (axis == rank) continue;
+      // Where rows are no longer than the window, a step along one looks like a step to the next.
+      const Strides &strides = load->address.strides;
+      auto length = axis > 0 ? divideExactly(strides[axis], strides[axis - 1]).value_or(0).constant() : std::nullopt;
+      if (length > 0 && *length / 2 <= radii[axis - 1]) continue;
       // A lone read this far away may be a step along an axis whose constant extent the ids do not show.
       if (load->lo == load->hi && std::abs(distance[axis]) >= leastExtent && std::abs(distance[axis]) / 2 > radii[axis])
         continue;

@@ -191,7 +191,11 @@ Poly Evaluator::difference(const Value &left, const Value &right) {
     return distance;
   std::set<AtomRef> roots = rootsOf(left.poly);
   bool together = roots.size() == 1 && *roots.begin() && roots == rootsOf(right.poly);
-  result_.usesAddresses |= !together && left.code->op != Op::Constant && right.code->op != Op::Constant;
+  auto mayMove = [](const Value &side) {
+    return side.code->op != Op::Constant &&
+           llvm::any_of(rootsOf(side.poly), [](AtomRef root) { return !root || root->kind == Atom::Kind::Array; });
+  };
+  result_.usesAddresses |= !together && mayMove(left) && mayMove(right);
   return algebra_.opaque();
 }
 

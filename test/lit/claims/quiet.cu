@@ -28,6 +28,11 @@ __global__ void tinyRows([[maps::window(1)]] const float (*in)[4], [[maps::injec
   if (x >= 1 && y >= 1) out[y][x] = in[y - 1][x - 1];
 }
 
+__global__ void rowsWithinTheWindow([[maps::window(2)]] const float *in, [[maps::injective]] float *out) {
+  POINT;
+  out[y * 4 + x] = x + 2 < 4 && y < 9 ? in[(y + 2) * 4 + x + 2] : 0;
+}
+
 __global__ void onlyTheLastRow([[maps::window(1), maps::injective]] float *a, int w, int h) {
   POINT;
   if (x < w && y == h - 1) a[y * w + x] = a[(y - 1) * w + x];

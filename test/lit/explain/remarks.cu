@@ -35,6 +35,19 @@ __global__ void warp([[maps::window]] const int *in, const int *table, [[maps::i
   // CHECK: :[[@LINE-1]]:20: remark: this load of 'in' is not tiled
 }
 
+struct Cell {
+  __device__ Cell &operator=(const Cell &other) {
+    if (this != &other) value = other.value;
+    return *this;
+  }
+  float value;
+};
+__global__ void assigns([[maps::injective]] Cell *out, const float *bias) {
+  // CHECK: :[[@LINE-1]]:17: remark: splits over devices along x
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = Cell{bias ? bias[i] : 0};
+}
+
 __constant__ const float *elsewhere;
 __global__ void stray([[maps::injective]] float *out) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
