@@ -60,6 +60,13 @@ void runSevenPoint(const float *in, float *out, int n, dim3 block) {
   sevenPoint<<<cover(n, n, n, block), block>>>(in, out, n);
 }
 
+void runSevenPointLoop(float *a, float *b, int n, int steps, dim3 block) {
+  [[maps::iterate]] for (int t = 0; t < steps; ++t) {
+    runSevenPoint(a, b, n, block);
+    std::swap(a, b);
+  }
+}
+
 template <class T> void runJacobi(T *a, T *b, int n, int steps, dim3 block) {
   dim3 grid = cover(n, n, 1, block);
   [[maps::iterate]] for (int t = 0; t < steps; ++t) {
@@ -68,6 +75,8 @@ template <class T> void runJacobi(T *a, T *b, int n, int steps, dim3 block) {
   }
 }
 
-Kernels kernels() { return {setWeights, runConvolve, runSevenPoint, runJacobi<float>, runJacobi<double>}; }
+Kernels kernels() {
+  return {setWeights, runConvolve, runSevenPoint, runSevenPointLoop, runJacobi<float>, runJacobi<double>};
+}
 
 } // namespace BUILD

@@ -10,6 +10,7 @@ struct Kernels {
   cudaError_t (*setWeights)(const float *taps);
   void (*convolve)(int radius, const float *in, float *out, int n, dim3 block);
   void (*sevenPoint)(const float *in, float *out, int n, dim3 block);
+  void (*sevenPointLoop)(float *a, float *b, int n, int steps, dim3 block);
   void (*jacobiFloat)(float *a, float *b, int n, int steps, dim3 block);
   void (*jacobiDouble)(double *a, double *b, int n, int steps, dim3 block);
 };

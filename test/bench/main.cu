@@ -15,12 +15,13 @@ namespace {
 
 const std::vector<dim3> flatBlocks = {{32, 8}, {16, 16}, {64, 4}, {128, 2}, {32, 16}, {256, 1}};
 const std::vector<dim3> deepBlocks = {{32, 4, 2}, {8, 8, 8}, {32, 8, 1}, {64, 2, 2}, {128, 2, 1}, {32, 4, 4}};
-constexpr int jacobiSteps = 48;
+/// A plain loop's rate does not depend on its length, so a short one is timed.
+constexpr int loopSteps = 200, plainSteps = 8;
 
 template <class T> struct Workload {
   std::string name;
   int n, rank, steps;
-  std::function<void(const Kernels &, T *a, T *b, dim3 block)> run;
+  std::function<void(const Kernels &, T *a, T *b, dim3 block, int steps)> run;
   /// NPP's time, where it has the operation.
   std::function<double(T *a, T *b)> peer = nullptr;
 };
@@ -46,17 +47,17 @@ public:
     T *a = buffers.a.data(), *b = buffers.b.data();
 
     Buffers<T> expected(cells);
-    work.run(plain::kernels(), expected.a.data(), expected.b.data(), blocks.front());
-    work.run(translated::kernels(), a, b, blocks.front());
+    work.run(plain::kernels(), expected.a.data(), expected.b.data(), blocks.front(), work.steps);
+    work.run(translated::kernels(), a, b, blocks.front(), work.steps);
     Agreement agreement = std::max(buffers.a.compare(expected.a), buffers.b.compare(expected.b));
     wrong += agreement == Agreement::Wrong;
 
     auto rate = [&](double milliseconds) { return static_cast<double>(cells) / milliseconds / 1e6; };
-    auto rateOf = [&](const Kernels &kernels, dim3 block) {
-      return work.steps * rate(millisecondsPerCall([&] { work.run(kernels, a, b, block); }));
+    auto rateOf = [&](const Kernels &kernels, dim3 block, int steps) {
+      return steps * rate(millisecondsPerCall([&] { work.run(kernels, a, b, block, steps); }));
     };
-    double mapsc = rateOf(translated::kernels(), blocks.front()), best = 0;
-    for (dim3 block : blocks) best = std::max(best, rateOf(plain::kernels(), block));
+    double mapsc = rateOf(translated::kernels(), blocks.front(), work.steps), best = 0;
+    for (dim3 block : blocks) best = std::max(best, rateOf(plain::kernels(), block, std::min(work.steps, plainSteps)));
     std::string peer = work.peer ? std::to_string(std::lround(rate(work.peer(a, b)))) : "-";
     double copy =
         rate(millisecondsPerCall([&] { check(cudaMemcpyAsync(b, a, buffers.a.bytes(), cudaMemcpyDeviceToDevice)); }));
@@ -106,24 +107,26 @@ void addConvolutions(Table &table) {
   for (int n : {16384, 16383, 16386, 2048, 256})
     for (int radius : {1, 2, 3, 4, 6}) {
       std::string side = std::to_string(2 * radius + 1);
-      table.addThroughput<float>(
-          {side + "x" + side, n, 2, 1,
-           [=](const Kernels &kernels, float *a, float *b, dim3 block) { kernels.convolve(radius, a, b, n, block); },
-           [&](float *a, float *b) { return nppMilliseconds(radius, taps.data(), a, b, n); }});
+      table.addThroughput<float>({side + "x" + side, n, 2, 1,
+                                  [=](const Kernels &kernels, float *a, float *b, dim3 block, int) {
+                                    kernels.convolve(radius, a, b, n, block);
+                                  },
+                                  [&](float *a, float *b) { return nppMilliseconds(radius, taps.data(), a, b, n); }});
     }
 }
 
 void addSevenPoint(Table &table) {
   for (int n : {512, 511, 514, 128})
-    table.addThroughput<float>({"7-point", n, 3, 1, [=](const Kernels &kernels, float *a, float *b, dim3 block) {
+    table.addThroughput<float>({"7-point", n, 3, 1, [=](const Kernels &kernels, float *a, float *b, dim3 block, int) {
                                   kernels.sevenPoint(a, b, n, block);
                                 }});
 }
 
-template <class T, class Loop> void addJacobi(Table &table, const char *name, Loop Kernels::*loop) {
-  for (int n : {16384, 16386, 2048, 256})
-    table.addThroughput<T>({name, n, 2, jacobiSteps, [=](const Kernels &kernels, T *a, T *b, dim3 block) {
-                              (kernels.*loop)(a, b, n, jacobiSteps, block);
+template <class T, class Loop>
+void addLoop(Table &table, const char *name, Loop Kernels::*loop, int rank, std::initializer_list<int> sides) {
+  for (int n : sides)
+    table.addThroughput<T>({name, n, rank, loopSteps, [=](const Kernels &kernels, T *a, T *b, dim3 block, int steps) {
+                              (kernels.*loop)(a, b, n, steps, block);
                             }});
 }
 
@@ -138,8 +141,9 @@ int main(int argc, char **argv) try {
               "outputs");
   addConvolutions(table);
   addSevenPoint(table);
-  addJacobi<float>(table, "jacobi float", &Kernels::jacobiFloat);
-  addJacobi<double>(table, "jacobi double", &Kernels::jacobiDouble);
+  addLoop<float>(table, "jacobi float", &Kernels::jacobiFloat, 2, {16384, 16386, 2048, 1024, 256});
+  addLoop<double>(table, "jacobi double", &Kernels::jacobiDouble, 2, {16384, 2048, 256});
+  addLoop<float>(table, "7-point loop", &Kernels::sevenPointLoop, 3, {512, 128});
   table.addHostTime(64);
   table.addHostTime(2048);
   return table.exitStatus();
