@@ -38,11 +38,14 @@ bool isHarmlessCFunction(const FunctionDecl &function) {
   static constexpr StringRef headers[] = {"assert.h",    "ctype.h",          "errno.h", "math.h",
                                           "mathcalls.h", "math_functions.h", "stdio.h", "stdlib.h",
                                           "string.h",    "time.h",           "wchar.h"};
+  // Another library may have a header of the same name, in a folder of its own.
+  static constexpr StringRef folders[] = {"include", "bits", "crt", "sys"};
   const SourceManager &sources = function.getASTContext().getSourceManager();
   return llvm::is_contained(names, name) || llvm::any_of(function.redecls(), [&](const FunctionDecl *declaration) {
            SourceLocation where = sources.getExpansionLoc(declaration->getLocation());
-           return sources.isInSystemHeader(where) &&
-                  llvm::is_contained(headers, llvm::sys::path::filename(sources.getFilename(where)));
+           StringRef path = sources.getFilename(where);
+           return sources.isInSystemHeader(where) && llvm::is_contained(headers, llvm::sys::path::filename(path)) &&
+                  llvm::is_contained(folders, llvm::sys::path::filename(llvm::sys::path::parent_path(path)));
          });
 }
 
@@ -88,6 +91,23 @@ void addDestructor(Calls &calls, QualType type) {
     calls.functions.push_back(record->getDestructor());
 }
 
+/// `stream << f` calls f, which may be the user's.
+bool callsManipulator(const CallExpr &call, const FunctionDecl &callee) {
+  if (!takesCallback(callee) || !isStandardOutput(callee)) return false;
+  const auto *name = dyn_cast<DeclRefExpr>(call.getArg(call.getNumArgs() - 1)->IgnoreParenImpCasts());
+  return !name || !isa<FunctionDecl>(name->getDecl()) || !isInStandardLibrary(*name->getDecl());
+}
+
+/// A thread's first use of such a variable runs the initialisers of all those in its file.
+bool isInitialisedOnUse(const Stmt &node) {
+  const auto *name = dyn_cast<DeclRefExpr>(&node);
+  const auto *member = dyn_cast<MemberExpr>(&node);
+  const auto *variable = dyn_cast_or_null<VarDecl>(name ? name->getDecl() : member ? member->getMemberDecl() : nullptr);
+  if (!variable || variable->getTLSKind() != VarDecl::TLS_Dynamic || variable->isStaticLocal()) return false;
+  const VarDecl *definition = variable->getDefinition();
+  return !definition || (definition->hasInit() && !definition->hasConstantInitialization());
+}
+
 void addCallee(Calls &calls, const CallExpr &call) {
   const FunctionDecl *callee = call.getDirectCallee();
   if (const auto *method = dyn_cast_or_null<CXXMethodDecl>(callee); method && method->isVirtual()) {
@@ -95,7 +115,7 @@ void addCallee(Calls &calls, const CallExpr &call) {
     if (!member || !member->hasQualifier())
       callee = method->getDevirtualizedMethod(member ? member->getBase() : call.getArg(0), /*IsAppleKext=*/false);
   }
-  if (callee && !isa<CUDAKernelCallExpr>(call))
+  if (callee && !isa<CUDAKernelCallExpr>(call) && !callsManipulator(call, *callee))
     calls.functions.push_back(callee);
   else
     calls.unknown = !isa<CXXPseudoDestructorExpr>(call.getCallee()->IgnoreParens());
@@ -150,7 +170,8 @@ Calls callsOf(const Stmt &node) {
   } else if (const auto *comparison = dyn_cast<CXXRewrittenBinaryOperator>(&node)) {
     calls.implied.push_back(comparison->getSemanticForm());
   } else {
-    calls.unknown = isa<AsmStmt, AtomicExpr, CoroutineBodyStmt, CoroutineSuspendExpr, OMPExecutableDirective>(node);
+    calls.unknown = isa<AsmStmt, AtomicExpr, CoroutineBodyStmt, CoroutineSuspendExpr, OMPExecutableDirective>(node) ||
+                    isInitialisedOnUse(node);
   }
   llvm::erase(calls.functions, nullptr);
   llvm::erase(calls.implied, nullptr);
