@@ -78,7 +78,9 @@ private:
   Index *recall() {
     Index *seen = nullptr;
     if constexpr (Stage::observations > 0) {
-      seen = host::lastSeen(reinterpret_cast<const void *>(device::observe<Stage>), Stage::observations);
+      dim3 grid = stage_.launch.grid;
+      seen = host::lastSeen(reinterpret_cast<const void *>(device::observe<Stage>), Stage::observations,
+                            Index(grid.x) * grid.y * grid.z);
       for (int index = 0; seen && index < Stage::observations; ++index)
         stage_.observed[index] = static_cast<volatile Index *>(seen)[index];
     }

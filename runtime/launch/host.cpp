@@ -61,18 +61,21 @@ bool runAlone(const void *kernel, void **arguments) {
   });
 }
 
-Index *lastSeen(const void *kernel, int count) {
+Index *lastSeen(const void *kernel, int count, Index blocks) {
+  // Enough for the levels of a multigrid. Any further grids share one set of values.
+  constexpr std::size_t mostGrids = 32;
   struct Mapped {
     Index *values = nullptr;
     std::uint64_t id = 0;
   };
   static std::mutex mutex;
   // Never destroyed, since static destructors may launch kernels.
-  static auto *const all = new std::map<std::pair<const void *, int>, Mapped>;
+  static auto *const all = new std::map<std::pair<const void *, int>, std::map<Index, Mapped>>;
   int device = 0;
   if (cudaGetDevice(&device) != cudaSuccess) return nullptr;
   const std::scoped_lock lock(mutex);
-  auto &[values, id] = (*all)[{kernel, device}];
+  auto &grids = (*all)[{kernel, device}];
+  auto &[values, id] = grids[grids.size() < mostGrids || grids.contains(blocks) ? blocks : 0];
   // cudaDeviceReset frees them, and a later allocation may take their address.
   if (values && runtime::allocationId(values) == id) return values;
   values = mappedValues(count);

@@ -24,8 +24,8 @@ Index *mappedValues(int count);
 /// Runs one thread of `kernel` on a stream of its own, and waits for it alone. Safe while a stream is being captured.
 bool runAlone(const void *kernel, void **arguments);
 
-/// The current device's mapped values for `kernel`, or null. It takes their address, and fills them in when they are
-/// new.
-Index *lastSeen(const void *kernel, int count);
+/// Mapped values that `kernel`, which takes their address, has filled in; or null. Each device has its own, and so has
+/// each number of `blocks`, since a program that moves between grids changes its constants along with its launches.
+Index *lastSeen(const void *kernel, int count, Index blocks);
 
 } // namespace maps::host
