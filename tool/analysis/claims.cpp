@@ -71,6 +71,20 @@ private:
                                     }));
   }
 
+  /// Along an axis of a few points, a step looks like one along the next axis, and a wrap like the interior.
+  bool hasTinyAxis(const Address &address, std::int64_t radius) const {
+    auto isTiny = [&](std::optional<std::int64_t> length) {
+      return length > 0 && (*length < leastExtent || (radius < farAway && *length <= 2 * radius));
+    };
+    for (int axis = 0; axis < mapping_.rank(); ++axis) {
+      Poly coordinate(mapping_.axes[axis].coordinate);
+      if (llvm::any_of(bounds_, [&](const Poly &bound) { return isTiny((bound + coordinate + 1).constant()); }) ||
+          (axis > 0 && isTiny(divideExactly(address.strides[axis], address.strides[axis - 1]).value_or(0).constant())))
+        return true;
+    }
+    return false;
+  }
+
   std::optional<Site> siteOf(const Access &access) const {
     auto address = affineAddress(access.address, mapping_);
     if (!address) return std::nullopt;
@@ -248,10 +262,7 @@ private:
     for (const auto &[load, distance] : distances) {
       int axis = firstOutside(distance);
       if (axis == rank) continue;
-      // Where rows are no longer than the window, a step along one looks like a step to the next.
-      const Strides &strides = load->address.strides;
-      auto length = axis > 0 ? divideExactly(strides[axis], strides[axis - 1]).value_or(0).constant() : std::nullopt;
-      if (length > 0 && *length / 2 <= radii[axis - 1]) continue;
+      if (hasTinyAxis(load->address, *llvm::max_element(radii))) continue;
       // A lone read this far away may be a step along an axis whose constant extent the ids do not show.
       if (load->lo == load->hi && std::abs(distance[axis]) >= leastExtent && std::abs(distance[axis]) / 2 > radii[axis])
         continue;
