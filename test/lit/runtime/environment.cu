@@ -40,7 +40,7 @@ int main() {
   // TWO: maps: {{.*}}environment.cu:[[@LINE+1]]: loop: entered x1; generated ({{.*}}; devices 2,1 x40;
   [[maps::iterate]] for (int t = 0; t < 39; ++t) {
     // After the first step, a row of 18 to 20 floats crosses the cut each way.
-    // ONE-NEXT: environment.cu:[[@LINE+2]]: relax: generated ({{.+}}) x39; device 0 x39; 0 halo bytes
+    // ONE-NEXT: environment.cu:[[@LINE+2]]: relax: generated ({{.+}}) x6, generated (steps fused in registers) x33; device 0 x39; 0 halo bytes
     // TWO-NEXT: environment.cu:[[@LINE+1]]: relax: generated ({{.+}}) x39; devices 2,1 x39; {{5[4-9]..|60..}} halo bytes
     relax<<<blocksFor(w, h), threads>>>(a, b, w, h, w);
     // This comes late, so that memory is needed while results are still on the devices.
