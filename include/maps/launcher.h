@@ -110,7 +110,7 @@ private:
     const auto &[grid, block] = stage.launch;
     bool loops = double(grid.x) * grid.y * grid.z * block.x * block.y * block.z * 2 < double(part.points());
     host::Gpu gpu = host::currentGpu();
-    if (part.points() < Index(gpu.processors) * (loops ? 768 : Interior::fewestPoints)) {
+    if (part.points() < Index(gpu.processors) * (loops ? 64 : Interior::fewestPoints)) {
       outcome.schedule = "untiled, as the grid is small";
       return false;
     }

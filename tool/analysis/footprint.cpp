@@ -133,15 +133,19 @@ private:
     Poly dividend = algebra_.assumeLikely(atom->a, [](AtomRef part) { return part->uniform; }, needs);
     footprint_.preconditions.insert(needs.begin(), needs.end());
     Poly usual = nearestMultiple(dividend, divisor), remainder = dividend - usual * divisor;
-    visit(with(piece, atom, usual,
-               algebra_.all({algebra_.notNegative(remainder), algebra_.notNegative(divisor - 1 - remainder)})));
-    Case below = with(piece, atom, usual - 1, algebra_.notNegative(-remainder - 1));
-    below.provided.push_back(remainder + divisor);
+    auto from = [&](int period) { return algebra_.notNegative(remainder - period * divisor); };
     // A quotient is only ever taken of a value that is not negative, but `provided` must be tested where it is.
-    if (usual != 0 || !piece.provided.empty()) visit(below);
-    Case above = with(piece, atom, usual + 1, algebra_.notNegative(remainder - divisor));
-    above.provided.push_back(2 * divisor - 1 - remainder);
-    visit(above);
+    auto exists = [&](int period) { return !piece.provided.empty() || usual.constant().value_or(2) + period >= 0; };
+    for (int period : {0, -1, 1})
+      if (exists(period))
+        visit(with(piece, atom, usual + period, algebra_.all({from(period), algebra_.negate(from(period + 1))})));
+    // Further off, the quotient is unknown to the address and to any guard that looks at it.
+    for (bool above : {true, false}) {
+      if (!above && !exists(-2)) continue;
+      Case far = with(piece, atom, algebra_.opaque(), above ? from(2) : algebra_.negate(from(-1)));
+      far.unlikely = true;
+      visit(far);
+    }
   }
 
   void visit(Case piece) {

@@ -78,7 +78,8 @@ public:
     print("lowering", kernel_.body);
 
     std::optional<Form> form = chooseForm();
-    if (!form) return refuse("its threads do not form a grid of one to three axes");
+    if (!form)
+      return refuse("its threads do not form a grid of one to three axes, or its strides are loaded from memory");
     print("lifting", form->body);
     if (const Access *store = storeToArgument(*form))
       return {.refusal = ir::Refusal{store->location, "it changes an argument through a pointer or an index"}};

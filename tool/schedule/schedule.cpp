@@ -123,11 +123,15 @@ std::int64_t depthOf(const Body &body) {
 Schedule stream(const Body &body, int across) {
   int rows = across == 1 && !body.any([](const View &view) { return view.cell > 4; }) ? 8 : 4;
   Schedule schedule{Stream, {across, rows, 1}, 128};
-  if (body.rank == 3) {
-    // A deep window marches, and keeps its planes in registers. A shallow one finds them in the L2 cache.
-    bool marches = depthOf(body) > 3;
-    schedule = {Stream, {across, marches ? rows / 4 : rows / 2, marches ? 1 : 2}, 256, marches ? 12 : 1, marches};
-  }
+  // A deep window marches, and keeps its planes in registers. A shallow one finds them in the L2 cache.
+  if (body.rank == 3 && depthOf(body) > 3)
+    schedule = {Stream, {across, rows / 4, 1}, 256, 12, true, 32};
+  else if (body.rank == 3 && across * body.views[0].cell < wideBytes)
+    schedule = {Stream, {across, rows / 2, 2}, 256, 1, false, 256};
+  else if (body.rank == 3 && across == 4 && body.views.size() == 2 && body.taps <= 7 && body.operations <= 16)
+    schedule = {Stream, {across, 1, 2}, 512, 2, false, 64};
+  else if (body.rank == 3)
+    schedule = {Stream, {across, rows / 2, 2}, 128, 1, false, 32};
   for (int axis : {2, 1})
     while (schedule.points[axis] > 1 && (wordsLoaded(body, schedule.points) > windowWords || !body.allows(schedule)))
       schedule.points[axis] /= 2;
@@ -182,6 +186,7 @@ bool isIndexed(const ir::Block &code) {
 }
 
 Choice choose(const ir::Block &code, llvm::ArrayRef<View> views, int rank, bool single) {
+  if (views.empty()) return {};
   Body body = measure(code, views, rank);
   int across = wideCount(body);
   std::optional<Schedule> tiled;
@@ -215,10 +220,12 @@ Choice choose(const ir::Block &code, llvm::ArrayRef<View> views, int rank, bool 
 }
 
 std::string typeOf(const Schedule &schedule) {
-  const auto &[kind, points, threads, steps, fetches] = schedule;
-  return llvm::formatv("maps::{0}<{1}, {2}, {3}{4}, {5}{6}>", kind == Tile ? "SharedTile" : "Stream", points[0],
-                       points[1], kind == Tile ? "" : std::to_string(points[2]) + ", ", threads, steps,
-                       fetches ? "" : ", false");
+  const auto &[kind, points, threads, steps, fetches, lanes] = schedule;
+  const char *last = fetches ? "" : ", false";
+  if (kind == Tile)
+    return llvm::formatv("maps::SharedTile<{0}, {1}, {2}, {3}{4}>", points[0], points[1], threads, steps, last);
+  return llvm::formatv("maps::Stream<{0}, {1}, {2}, {3}, {4}, {5}{6}>", points[0], points[1], points[2], threads, steps,
+                       lanes, last);
 }
 
 std::string describe(const Schedule &schedule, int rank) {

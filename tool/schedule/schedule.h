@@ -18,6 +18,8 @@ struct Schedule {
   int steps = 1;
   /// Inputs are fetched into the L2 cache ahead of their loads.
   bool fetches = true;
+  /// The most threads along x in a streaming block.
+  int lanes = 128;
 
   int pointCount() const { return points[0] * points[1] * points[2]; }
 };

@@ -94,12 +94,13 @@ private:
 
 } // namespace device
 
-/// Each thread computes X by Y by Z points at a time, up to `Steps` times over. With X > 1, rows must be aligned.
-template <int X, int Y, int Z, int Threads, int Steps, bool Fetches = true> struct Stream {
+/// Each thread computes X by Y by Z points at a time, up to `Steps` times over. A block is at most `Lanes` threads
+/// wide. With X > 1, rows must be aligned.
+template <int X, int Y, int Z, int Threads, int Steps, int Lanes, bool Fetches = true> struct Stream {
   static constexpr const char *name = "register streaming";
-  /// Naming a number of resident blocks stops the assembler from saving registers by delaying loads. Without fetches,
-  /// more resident threads are worth more than that.
-  static constexpr int threads = Threads, residents = Fetches;
+  /// Naming a number of resident blocks stops the assembler from saving registers by delaying loads. Large blocks
+  /// that do not fetch gain more from the registers.
+  static constexpr int threads = Threads, residents = Fetches || Threads <= 128;
   using Patch = device::Patch<X, Y, Z>;
 
   template <class Interior> struct Layout {
@@ -116,9 +117,9 @@ template <int X, int Y, int Z, int Threads, int Steps, bool Fetches = true> stru
     Index column = plan.firstColumn(32);
     if (plan.interior().empty() || ((plan.alignmentAt(Views::number, column) < device::accessWidth<Views, X>) || ...))
       return 0;
-    // A deep window's rows share their neighbours in the L1 cache; a narrow grid gets narrow blocks.
-    int &bits = work.layout.laneBits = 0, most = Steps > 1 ? 32 : Threads;
-    while ((1 << bits) < most && (Index(X) << bits) < plan.interior().hi[0] - column) ++bits;
+    // A narrow grid gets narrow blocks.
+    int &bits = work.layout.laneBits = 0;
+    while ((1 << bits) < Lanes && (Index(X) << bits) < plan.interior().hi[0] - column) ++bits;
     int steps = work.tiling.steps = plan.stepsFor(Patch::points, 1024, Steps);
     Index tiles = work.tiling.cut(plan, column, X << bits, (Threads >> bits) * Y * (alongZ ? 1 : steps), Z * steps);
     // A thread that marches fetches for its own later steps.

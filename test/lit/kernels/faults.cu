@@ -98,6 +98,12 @@ __global__ void twoColumns([[maps::window(1)]] const int *in, [[maps::injective]
   if (y >= 1 && y < h) out[y * w + x] = in[(y - 1) * w + x] + 1;
 }
 
+// The guard holds in every period of the remainder, not only in those next to the first.
+__global__ void guardedRemainder(const float *table, [[maps::injective]] float *out, int w, int h) {
+  POINT(int);
+  if (y % 8 < 6) out[y * w + x] = table[(y % 8 + 20) * w + x];
+}
+
 // The last rows of 47,000 x 47,000 bytes.
 // CHECK: farRows: generated ({{register|shared}}
 __global__ void farRows([[maps::window(1)]] const char *in, [[maps::injective]] char *out, size_t side, int top) {
@@ -111,6 +117,8 @@ int main() {
   wrapThenTest<<<grid, block>>>(array(), array(), W, H);
   report();
   wrapByMask<<<grid, block>>>(array(), array(), W, 64);
+  report();
+  guardedRemainder<<<grid, block>>>(array(), array(), W, H);
   report();
   leavesItsRow<<<grid, block>>>(array(), array(), W, H);
   report();

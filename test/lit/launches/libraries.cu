@@ -1,5 +1,6 @@
 // Thrust's own launches are left alone, and a loop pauses for them. Its containers may be asked for their pointers.
 // RUN: %mapsc %s -o %t.cu 2>&1 | count 0
+// RUN: %mapsc %s -- --extended-lambda 2>&1 | count 0
 // RUN: sed 's://.*::' %t.cu | FileCheck %s --implicit-check-not=maps::Pause --implicit-check-not=maps::launch\(
 #include <cub/block/block_reduce.cuh>
 #include <thrust/device_vector.h>

@@ -61,7 +61,7 @@ KERNEL(bits) { out[I] = ((const Flags *)in)[I].on; }
 // CHECK: :[[@LINE-1]]:25: warning: 'bits' is left as it is: it uses a bit-field
 
 KERNEL(oneThread) { out[0] = in[0]; }
-// CHECK: :[[@LINE-1]]:8: warning: 'oneThread' is left as it is: its threads do not form a grid of one to three axes
+// CHECK: :[[@LINE-1]]:8: warning: 'oneThread' is left as it is: its threads do not form a grid of one to three axes, or its strides are loaded from memory
 
 struct Table {
   int at[4];

@@ -42,6 +42,11 @@ namespace std {
 using ::pow;
 }
 
+// nvcc wraps extended lambdas in types of its own, which libcu++ asks about. Clang needs no such wrapper.
+#define __nv_is_extended_device_lambda_closure_type(...) false
+#define __nv_is_extended_host_device_lambda_closure_type(...) false
+#define __nv_is_extended_device_lambda_with_preserved_return_type(...) false
+
 // Cache hints change no value.
 template <class T> __device__ T __ldca(const T *address) { return *address; }
 template <class T> __device__ T __ldlu(const T *address) { return *address; }
