@@ -32,6 +32,12 @@ public:
   }
 
   Outcome run() override {
+    // With no more points than threads, a small launch is known for one before any of its geometry is worked out.
+    if constexpr (!Stage::loops && sizeof...(Interiors) > 0)
+      if (threadsOf(stage_) < double(host::currentGpu().processors) * std::min({Interiors::fewestPoints...})) {
+        runUntiled(nullptr);
+        return {smallGrid, nullptr};
+      }
     Index *seen = recall();
     Outcome outcome{"untiled", Stage::observations > 0 && !seen ? "its constants could not be read" : nullptr};
     if (!outcome.fallback && sizeof...(Interiors) > 0) {
@@ -39,12 +45,7 @@ public:
       outcome.fallback = domain.failure();
       if (!outcome.fallback && tile(stage_, domain.box(), stream_, seen, outcome)) return outcome;
     }
-    auto *untiled = device::untiled<Stage, 1024>;
-    // Where this is all that ever runs, small blocks get the registers that they had.
-    dim3 block = stage_.launch.block;
-    if constexpr (sizeof...(Interiors) == 0)
-      if (block.x * block.y * block.z <= 256) untiled = device::untiled<Stage, 256>;
-    untiled<<<stage_.launch.grid, block, 0, stream_>>>(stage_, seen);
+    runUntiled(seen);
     return outcome;
   }
 
@@ -59,6 +60,22 @@ public:
   }
 
 private:
+  static constexpr const char *smallGrid = "untiled, as the grid is small";
+
+  static double threadsOf(const Stage &stage) {
+    const auto &[grid, block] = stage.launch;
+    return double(grid.x) * grid.y * grid.z * block.x * block.y * block.z;
+  }
+
+  void runUntiled(Index *seen) const {
+    auto *untiled = device::untiled<Stage, 1024>;
+    // Where this is all that ever runs, small blocks get the registers that they had.
+    dim3 block = stage_.launch.block;
+    if constexpr (sizeof...(Interiors) == 0)
+      if (block.x * block.y * block.z <= 256) untiled = device::untiled<Stage, 256>;
+    untiled<<<stage_.launch.grid, block, 0, stream_>>>(stage_, seen);
+  }
+
   /// Tests what must hold for the points to run in any order. Fills in `wanted`, if it is given.
   Domain domainOf(Footprint *wanted) {
     Domain domain(Stage::rank);
@@ -107,11 +124,10 @@ private:
   template <class Interior>
   static bool tileWith(const Stage &stage, const Box &part, cudaStream_t stream, Index *seen, Outcome &outcome) {
     // A source with a loop for an axis has few threads, and so gains sooner.
-    const auto &[grid, block] = stage.launch;
-    bool loops = double(grid.x) * grid.y * grid.z * block.x * block.y * block.z * 2 < double(part.points());
+    bool loops = 2 * threadsOf(stage) < double(part.points());
     host::Gpu gpu = host::currentGpu();
     if (part.points() < Index(gpu.processors) * (loops ? 64 : Interior::fewestPoints)) {
-      outcome.schedule = "untiled, as the grid is small";
+      outcome.schedule = smallGrid;
       return false;
     }
     Interior interior{stage};

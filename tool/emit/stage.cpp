@@ -149,7 +149,9 @@ private:
 
     std::string text = formatv("struct Stage {{\n  static constexpr int rank = {0}, observations = {1};\n", rank_,
                                host_.observed().size());
-    text += formatv("  static constexpr bool contracts = {0};\n  maps::Shape launch;\n{1}", stage_.contracts, members);
+    text +=
+        formatv("  static constexpr bool contracts = {0}, loops = {1};\n  maps::Shape launch;\n{2}", stage_.contracts,
+                llvm::any_of(stage_.mapping.axes, [](const Axis &axis) { return axis.sequential; }), members);
     if (!host_.observed().empty()) text += "  Index observed[observations] = {};\n";
     text += "\n" +
             host_.function("Stage(const maps::Config &config, [[maybe_unused]] void **arguments) : " + initialisers[0],

@@ -136,6 +136,7 @@ Names::Names()
              "hasArgumentsOf",
              "fewestPoints",
              "contracts",
+             "loops",
              "domain",
              "Interior"} {}
 
