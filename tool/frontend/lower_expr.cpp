@@ -375,6 +375,19 @@ void Lowering::initialise(const ExprRef &object, QualType type, const Expr *wrap
     return initialiseList(object, type, list->inits(), list->getArrayFiller());
   if (const auto *lambda = dyn_cast<LambdaExpr>(expr))
     return initialiseList(object, type, {lambda->capture_init_begin(), lambda->capture_init_end()}, nullptr);
+  if (const auto *list = dyn_cast<CXXStdInitializerListExpr>(expr)) {
+    // Its members are the first element's address, and then either the count or the end.
+    const Expr *array = list->getSubExpr();
+    ExprRef first = address(array);
+    std::int64_t count = context_.getAsConstantArrayType(array->getType())->getSExtSize();
+    for (const FieldDecl *field : type->getAsRecordDecl()->fields()) {
+      ExprRef value = field->getFieldIndex() == 0         ? first
+                      : field->getType()->isPointerType() ? ir::offset(first, sizeOf(array->getType()))
+                                                          : ir::integer(ir::Type::U64, count);
+      emit(ir::store(ir::offset(object, offsetOf(field)), value, locate(expr)));
+    }
+    return;
+  }
   if (isa<ImplicitValueInitExpr>(expr)) return clear(object, type, expr);
   if (const auto *literal = dyn_cast<CompoundLiteralExpr>(expr))
     return initialise(object, type, literal->getInitializer());
