@@ -24,6 +24,8 @@ struct Site {
   Poly base;
   /// The first and the last point, where a loop sweeps between them.
   Offsets lo, hi;
+  /// The longest step that a loop takes between them.
+  Offsets leap{};
 };
 
 std::string distanceText(std::int64_t distance, int axis, int rank) {
@@ -85,6 +87,13 @@ private:
     return false;
   }
 
+  /// A jump well clear of the window may be a step along an axis whose constant extent the ids do not show.
+  static bool jumpsAxis(const Site &load, int axis, std::int64_t farthest, std::int64_t radius) {
+    auto isJump = [&](std::int64_t length) { return length >= leastExtent && length > 2 * radius; };
+    std::int64_t sweep = load.hi[axis] - load.lo[axis];
+    return isJump(load.leap[axis]) || (farthest - sweep > radius && isJump(farthest - sweep / 2));
+  }
+
   std::optional<Site> siteOf(const Access &access) const {
     auto address = affineAddress(access.address, mapping_);
     if (!address) return std::nullopt;
@@ -92,13 +101,18 @@ private:
                           [](const Monomial &monomial) { return hasKind(monomial, Atom::Kind::Counter); });
     Site site{&access, *address, steps.rest, {}, {}};
     std::int64_t cell = address->strides[0].constant().value_or(0);
-    for (int axis = 0; axis < maxRank; ++axis)
+    for (int axis = 0; axis < maxRank; ++axis) {
+      auto points = [&](std::int64_t step) {
+        return axis > 0 ? step : cell > 0 ? llvm::divideFloorSigned(step, cell) : 0;
+      };
+      for (const auto &[monomial, step] : steps.along[axis].terms())
+        if (!monomial.empty()) site.leap[axis] = std::max(site.leap[axis], points(std::abs(step)));
       for (int sign : {1, -1}) {
         auto extremes = isAffine(steps.along[axis]) ? extremesOf(steps.along[axis] * sign) : std::nullopt;
         if (!extremes || extremes->size() != 1 || !extremes->front().constant()) return std::nullopt;
-        std::int64_t step = extremes->front().constantTerm() * sign;
-        (sign > 0 ? site.lo : site.hi)[axis] = axis > 0 ? step : cell > 0 ? llvm::divideFloorSigned(step, cell) : 0;
+        (sign > 0 ? site.lo : site.hi)[axis] = points(extremes->front().constantTerm() * sign);
       }
+    }
     return site;
   }
 
@@ -263,9 +277,7 @@ private:
       int axis = firstOutside(distance);
       if (axis == rank) continue;
       if (hasTinyAxis(load->address, *llvm::max_element(radii))) continue;
-      // A lone read this far away may be a step along an axis whose constant extent the ids do not show.
-      if (load->lo == load->hi && std::abs(distance[axis]) >= leastExtent && std::abs(distance[axis]) / 2 > radii[axis])
-        continue;
+      if (jumpsAxis(*load, axis, std::abs(distance[axis]), radii[axis])) continue;
       std::string what =
           "'" + claims.name + "' is read " + distanceText(distance[axis], axis, rank) + " this thread's point, ";
       if (claims.window) {

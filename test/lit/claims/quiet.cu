@@ -60,3 +60,21 @@ template <int R> __global__ void deadRead([[maps::window(R)]] const float *in, [
   out[i] = R > 1 ? in[i + 2] : in[i + 1];
 }
 template __global__ void deadRead<1>(const float *, float *);
+
+// The short loop over z is unrolled, so a step between planes shows as one of many rows.
+template <int Rows, int Planes>
+__global__ void fewPlanes([[maps::window(2)]] const int (*in)[Rows][157], [[maps::injective]] int (*out)[Rows][157],
+                          int colour) {
+  POINT;
+  for (int z = 0; z < Planes; ++z)
+    if (x < 157 && y < Rows && (x + y + z) % 2 == colour) {
+      int sum = 0;
+      for (int dz = -2; dz <= 2; ++dz)
+        for (int dy = -2; dy <= 2; ++dy)
+          for (int dx = -2; dx <= 2; ++dx)
+            sum += in[min(max(z + dz, 0), Planes - 1)][min(max(y + dy, 0), Rows - 1)][min(max(x + dx, 0), 156)];
+      out[z][y][x] = sum;
+    }
+}
+template __global__ void fewPlanes<23, 6>(const int (*)[23][157], int (*)[23][157], int);
+template __global__ void fewPlanes<14, 7>(const int (*)[14][157], int (*)[14][157], int);
