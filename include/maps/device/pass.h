@@ -161,7 +161,13 @@ template <class First, class... Rest> struct Nth<0, First, Rest...> {
   using Type = First;
 };
 
-/// Stands in for the Field of a view that is none.
+/// Whether a view is read but never stepped, as a coefficient is.
+template <class V, int State> inline constexpr bool isField = !V::output && V::number != State;
+
 template <class V> struct NoField {};
+
+/// The base class that holds a schedule's registers for a view. It is empty unless the view is a field.
+template <class V, int State, template <class> class Storage>
+using FieldBase = std::conditional_t<isField<V, State>, Storage<V>, NoField<V>>;
 
 } // namespace maps::device

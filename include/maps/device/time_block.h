@@ -53,10 +53,8 @@ private:
   template <class V> struct FieldOf {
     device::Field<V, X, Depth> rows[Y];
   };
-  template <class V> static constexpr bool isField = !V::output && V::number != State;
 
-  template <class Interior, int Width, class... Views>
-  class Column : std::conditional_t<isField<Views>, FieldOf<Views>, device::NoField<Views>>... {
+  template <class Interior, int Width, class... Views> class Column : device::FieldBase<Views, State, FieldOf>... {
     using V = typename device::Nth<State, Views...>::Type;
     using Run = device::Run<V, X>;
     using Margin = device::Margin<V>;
@@ -134,13 +132,13 @@ private:
     }
 
     template <class View> MAPS_DEVICE void loadField(int row, int z) {
-      if constexpr (isField<View>)
+      if constexpr (device::isField<View, State>)
         FieldOf<View>::rows[row].next.load(pass_.views[View::number].at(Index(x_) * View::cell, y_ + row, z),
                                            insideAt(row, z), Width);
     }
 
     template <class View> MAPS_DEVICE void pushField() {
-      if constexpr (isField<View>)
+      if constexpr (device::isField<View, State>)
 #pragma unroll
         for (int row = 0; row < Y; ++row) FieldOf<View>::rows[row].push();
     }
@@ -148,7 +146,7 @@ private:
     template <class View> MAPS_DEVICE decltype(auto) argument(int level, int row, const Star &star, Run &result) const {
       if constexpr (View::output)
         return (result);
-      else if constexpr (isField<View>)
+      else if constexpr (device::isField<View, State>)
         return (FieldOf<View>::rows[row].rows[level]);
       else
         return (star);

@@ -48,10 +48,8 @@ private:
   template <class V> struct FieldOf {
     device::Run<V, X> rows[Y];
   };
-  template <class V> static constexpr bool isField = !V::output && V::number != State;
 
-  template <class Interior, bool Edge, class... Views>
-  class Resident : std::conditional_t<isField<Views>, FieldOf<Views>, device::NoField<Views>>... {
+  template <class Interior, bool Edge, class... Views> class Resident : device::FieldBase<Views, State, FieldOf>... {
     using V = typename device::Nth<State, Views...>::Type;
     using Run = device::Run<V, X>;
     using Margin = device::Margin<V>;
@@ -99,14 +97,14 @@ private:
     }
 
     template <class View> MAPS_DEVICE void loadField(int row) {
-      if constexpr (isField<View>)
+      if constexpr (device::isField<View, State>)
         (FieldOf<View>::rows[row] = {}).load(cellAt(View::number, View::cell, row), insideAt(row), pass_.alignment);
     }
 
     template <class View> MAPS_DEVICE decltype(auto) argument(int row, const Window &window, Run &result) const {
       if constexpr (View::output)
         return (result);
-      else if constexpr (isField<View>)
+      else if constexpr (device::isField<View, State>)
         return (FieldOf<View>::rows[row]);
       else
         return (window);

@@ -48,11 +48,9 @@ template <int State, int X, int Depth, int Across, int R> struct TimeTile {
 
 private:
   template <class V> using FieldOf = device::Field<V, X, (Depth - 1) * R + 1>;
-  template <class V> static constexpr bool isField = !V::output && V::number != State;
 
   /// `Width` is that of the accesses, or 0 for a strip that meets an edge.
-  template <class Interior, int Width, class... Views>
-  class Strip : std::conditional_t<isField<Views>, FieldOf<Views>, device::NoField<Views>>... {
+  template <class Interior, int Width, class... Views> class Strip : device::FieldBase<Views, State, FieldOf>... {
     using V = typename device::Nth<State, Views...>::Type;
     using Run = device::Run<V, X>;
     using Margin = device::Margin<V>;
@@ -113,18 +111,18 @@ private:
     }
 
     template <class View> MAPS_DEVICE void loadField(int y) {
-      if constexpr (isField<View>) loadRun<View>(FieldOf<View>::next, edge ? y : max(y, 0), insideAt(y));
+      if constexpr (device::isField<View, State>) loadRun<View>(FieldOf<View>::next, edge ? y : max(y, 0), insideAt(y));
     }
 
     template <class View> MAPS_DEVICE void advanceField(int y) {
-      if constexpr (isField<View>) FieldOf<View>::push();
+      if constexpr (device::isField<View, State>) FieldOf<View>::push();
       loadField<View>(y);
     }
 
     template <class View> MAPS_DEVICE decltype(auto) argument(int level, Run &result) const {
       if constexpr (View::output)
         return (result);
-      else if constexpr (isField<View>)
+      else if constexpr (device::isField<View, State>)
         return (FieldOf<View>::rows[level * R]);
       else
         return (levels_[level]);
