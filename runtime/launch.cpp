@@ -74,6 +74,10 @@ void submit(Site &site, const void *kernel, const Config &config, void **argumen
   });
 }
 
+bool submitCopy(Site &, void *, const void *, std::size_t, cudaStream_t) { return false; }
+
+void discard(const void *) {}
+
 } // namespace runtime
 
 Loop::Loop(Site &site) : outermost_(!runtime::currentLoop) {

@@ -57,6 +57,12 @@ namespace runtime {
 /// `kernel` and `merge` are host stubs; `merge` is that of mergeChanges.
 void submit(Site &site, const void *kernel, const Config &config, void **arguments, const void *merge);
 
+/// Queues a copy between two buffers in plain memory of the current device. After false, the caller must make it.
+bool submitCopy(Site &site, void *to, const void *from, std::size_t bytes, cudaStream_t stream);
+
+/// What this thread's queued launches write through this pointer will not be read after them.
+void discard(const void *buffer);
+
 #ifdef __CUDACC__
 /// A launch that still needs its arguments.
 template <class... Params> struct Call {
