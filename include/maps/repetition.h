@@ -62,7 +62,7 @@ public:
     int steps = 1;
     auto suits = [&](auto schedule) {
       int wanted = most < schedule.depth ? (most - 1) | 1 : schedule.depth;
-      return wanted > 1 && schedule.takes(wanted, domain_.points(), gpu_) && (steps = wanted);
+      return wanted > 1 && schedule.takes(wanted, domain_, gpu_) && (steps = wanted);
     };
     (suits(Schedules()) || ...);
     return steps;
@@ -88,11 +88,11 @@ private:
   }
 
   template <class Schedule> bool launch(const Interior &stage, int steps) const {
-    if (!Schedule::takes(steps, domain_.points(), gpu_)) return false;
+    if (!Schedule::takes(steps, domain_, gpu_)) return false;
     Views views;
     Plan plan = planOf(stage, views);
-    device::Pass<Interior> pass{stage, {}, {}, steps, 0};
-    auto blocks = unsigned(Schedule::arrange(plan, pass, gpu_));
+    device::Pass<Interior> pass{stage, {}, {}, steps, 0, {}};
+    auto blocks = unsigned(Schedule::arrange(plan, domain_, pass, gpu_));
     for (int number = 0; number < viewCount; ++number) pass.views[number] = pass.tiling.rowsOf(views[number]);
     device::repeated<Interior, Schedule>
         <<<blocks, Schedule::threads, Schedule::sharedBytes(ViewTypes()), stream_>>>(pass);

@@ -3,6 +3,9 @@
 //
 // A tile overlaps the next by as far as the steps reach, so tiles never wait for each other. Cells that the kernel does
 // not write belong to their buffer: odd steps take them from the output, even ones from the input.
+//
+// A schedule's `arrange` takes any part of the domain. Its pass stores only that part, and loads no row or plane that
+// is further from it than the steps reach.
 #pragma once
 
 #include "maps/device/grid.h"
@@ -11,7 +14,20 @@
 
 namespace maps::device {
 
-/// The domain and its tiles. Coordinates count from the first tile's first point, as in Tiling.
+/// The coordinates in [first, end).
+struct Span {
+  int first, end;
+
+  MAPS_DEVICE bool holds(int at) const { return at >= first && at < end; }
+  MAPS_DEVICE bool holds(int from, int count) const { return from >= first && from + count <= end; }
+  MAPS_DEVICE Span widened(int before, int after) const { return {first - before, end + after}; }
+  /// A bit for each of the `count` coordinates at `from` that it holds.
+  MAPS_DEVICE unsigned bits(int from, int count) const {
+    return (1u << min(max(end - from, 0), count)) - 1 & ~((1u << min(max(first - from, 0), count)) - 1);
+  }
+};
+
+/// A part of the domain, and its tiles. Coordinates count from the first tile's first point, as in Tiling.
 template <class Interior> struct Pass {
   Interior stage;
   Tiling tiling;
@@ -19,12 +35,39 @@ template <class Interior> struct Pass {
   int steps;
   /// The widest access that every view's tiles are aligned for.
   int alignment;
+  /// The domain, less the rows and planes whose first step cannot reach the part by the last. Tiles take such a cut for
+  /// an edge, so they load nothing beyond it but its window. What they get wrong there never reaches the part.
+  Span domain[maxRank];
 
-  void align(const Plan &plan, Index column) {
+  /// The plan for a part of `plan`'s interior.
+  static Plan narrowed(Plan plan, const Box &part) {
+    for (int axis = 0; axis < maxRank; ++axis) {
+      plan.require(Linear::axis(axis) >= part.lo[axis]);
+      plan.require(Linear::axis(axis) <= part.hi[axis] - 1);
+    }
+    return plan;
+  }
+
+  /// Cuts `part` into tiles from `column` on, and returns how many there are. `state` numbers the view that is stepped.
+  Index cut(const Plan &plan, const Box &part, int state, Index column, Index width, Index height, Index depth) {
+    Index tiles = tiling.cut(narrowed(plan, part), column, width, height, depth);
     alignment = 16;
     for (int number = 0; number < Interior::Views::size; ++number)
-      if (Index own = plan.alignmentAt(number, column); own < alignment) alignment = int(own);
+      alignment = int(std::min<Index>(alignment, plan.alignmentAt(number, column)));
+    const Box &reach = plan[state].reach;
+    Box needed = plan.interior();
+    for (int axis = 1; axis < maxRank; ++axis) {
+      needed.lo[axis] = part.lo[axis] + (steps - 1) * std::min<Index>(reach.lo[axis], 0);
+      needed.hi[axis] = part.hi[axis] + (steps - 1) * std::max<Index>(reach.hi[axis] - 1, 0);
+    }
+    needed = intersect(needed, plan.interior());
+    for (int axis = 0; axis < maxRank; ++axis)
+      domain[axis] = {int(needed.lo[axis] - tiling.origin[axis]), int(needed.hi[axis] - tiling.origin[axis])};
+    return tiles;
   }
+
+  /// The part's columns.
+  MAPS_DEVICE Span columns() const { return {tiling.first, tiling.end[0]}; }
 };
 
 /// How many cells, rows and planes a window reads beyond the domain on each side.
@@ -145,11 +188,6 @@ template <class V, int X, int Length> struct Field {
     rows[0] = next;
   }
 };
-
-/// The bits of the `count` columns from `x` that lie in [first, end).
-MAPS_DEVICE unsigned columnsIn(int x, int count, int first, int end) {
-  return (1u << min(max(end - x, 0), count)) - 1 & ~((1u << min(max(first - x, 0), count)) - 1);
-}
 
 template <class Interior, class Schedule>
 __global__ void __launch_bounds__(Schedule::threads, 1) repeated(const __grid_constant__ Pass<Interior> pass) {

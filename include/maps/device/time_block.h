@@ -13,18 +13,18 @@ template <int State, int X, int Y, int Warps, int Depth> struct TimeBlock {
   static constexpr int apron = device::ceilTo(Depth, X), width = 32 * X - 2 * apron, height = Warps * Y - 2 * Depth;
 
   /// A grid that the L2 cache holds gains nothing.
-  static bool takes(int steps, Index points, host::Gpu gpu) {
-    return steps == Depth && points >= Index(gpu.processors) * 32768;
+  static bool takes(int steps, const Box &part, host::Gpu gpu) {
+    return steps == Depth && part.points() >= Index(gpu.processors) * 32768;
   }
   template <class... Views> static constexpr std::size_t sharedBytes(List<Views...>) {
     return sizeof(Seams<typename device::Nth<State, Views...>::Type>);
   }
 
   /// Returns the number of blocks.
-  template <class Interior> static Index arrange(const Plan &plan, device::Pass<Interior> &pass, host::Gpu gpu) {
-    Index column = plan.firstColumn(16), planes = plan.interior().extent(2);
-    pass.align(plan, column);
-    Index columns = pass.tiling.cut(plan, column, width, height, planes),
+  template <class Interior>
+  static Index arrange(const Plan &plan, const Box &part, device::Pass<Interior> &pass, host::Gpu gpu) {
+    Index column = pass.narrowed(plan, part).firstColumn(16), planes = part.extent(2);
+    Index columns = pass.cut(plan, part, State, column, width, height, planes),
           processors = gpu.processors ? gpu.processors : 8;
     // A multiprocessor runs one block at a time, so the cut along z that takes the fewest planes in a row is best.
     Index best = planes, least = -1;
@@ -33,7 +33,7 @@ template <int State, int X, int Y, int Warps, int Depth> struct TimeBlock {
             waves = (columns * ((planes + own - 1) / own) + processors - 1) / processors;
       if (Index cost = waves * (own + 2 * Depth + 2); least < 0 || cost < least) best = own, least = cost;
     }
-    return pass.tiling.cut(plan, column, width, height, best);
+    return pass.cut(plan, part, State, column, width, height, best);
   }
 
   template <class Interior, class... Views>
@@ -79,11 +79,13 @@ private:
 #pragma unroll
       for (int row = 0; row < Y; ++row) {
         int y = y_ + row, own = warp_ * Y + row - Depth;
-        inside_[row] = y >= 0 && y < tiling.end[1] ? device::columnsIn(x_, X, tiling.first, tiling.end[0]) : 0;
-        near_[row] = y >= -Margin::top && y < tiling.end[1] + Margin::bottom
-                         ? device::columnsIn(x_, X, tiling.first - Margin::left, tiling.end[0] + Margin::right)
+        inside_[row] = pass.domain[1].holds(y) ? pass.domain[0].bits(x_, X) : 0;
+        near_[row] = pass.domain[1].widened(Margin::top, Margin::bottom).holds(y)
+                         ? pass.domain[0].widened(Margin::left, Margin::right).bits(x_, X)
                          : 0;
-        stored_[row] = own >= 0 && own < height && lane_ * X >= apron && lane_ * X < apron + width ? inside_[row] : 0;
+        stored_[row] = own >= 0 && own < height && y < tiling.end[1] && lane_ * X >= apron && lane_ * X < apron + width
+                           ? pass.columns().bits(x_, X)
+                           : 0;
       }
     }
 
@@ -111,9 +113,9 @@ private:
     }
 
   private:
-    MAPS_DEVICE unsigned insideAt(int row, int z) const { return z >= 0 && z < pass_.tiling.end[2] ? inside_[row] : 0; }
+    MAPS_DEVICE unsigned insideAt(int row, int z) const { return pass_.domain[2].holds(z) ? inside_[row] : 0; }
     MAPS_DEVICE unsigned nearAt(int row, int z) const {
-      return z >= -Margin::front && z < pass_.tiling.end[2] + Margin::back ? near_[row] : 0;
+      return pass_.domain[2].widened(Margin::front, Margin::back).holds(z) ? near_[row] : 0;
     }
 
     /// Plane `z` of the input, and what else the first step needs for the plane before it.
@@ -172,7 +174,7 @@ private:
         const int *origin = pass_.tiling.origin;
         device::Patch<X, 1, 1> patch{origin[0] + x_, origin[1] + y_ + row, origin[2] + z, 0, X, 0};
         pass_.stage.compute(patch, argument<Views>(level, row, star, results[row])...);
-        results[row].keepOnly(z >= 0 && z < pass_.tiling.end[2], inside_[row], unwritten[row]);
+        results[row].keepOnly(pass_.domain[2].holds(z), inside_[row], unwritten[row]);
       }
 #pragma unroll
       for (int row = 0; row < Y; ++row) {

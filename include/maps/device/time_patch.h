@@ -14,16 +14,16 @@ template <int State, int X, int Y, int Across, int R> struct TimePatch {
   /// At most a quarter of each side of a tile is work that its neighbours repeat.
   static constexpr int depth = (std::min(warps * Y / (8 * R), 32 * X / (8 * std::max(Across, 1))) - 1) | 1;
 
-  static bool takes(int steps, Index, host::Gpu) { return steps <= depth; }
+  static bool takes(int steps, const Box &, host::Gpu) { return steps <= depth; }
   template <class... Views> static constexpr std::size_t sharedBytes(List<Views...>) {
     return sizeof(Seams<typename device::Nth<State, Views...>::Type>);
   }
 
   /// Returns the number of blocks.
-  template <class Interior> static Index arrange(const Plan &plan, device::Pass<Interior> &pass, host::Gpu) {
-    Index column = plan.firstColumn(X);
-    pass.align(plan, column);
-    return pass.tiling.cut(plan, column, 32 * X - 2 * apronOf(pass.steps), warps * Y - 2 * R * pass.steps, 1);
+  template <class Interior>
+  static Index arrange(const Plan &plan, const Box &part, device::Pass<Interior> &pass, host::Gpu) {
+    Index column = pass.narrowed(plan, part).firstColumn(X);
+    return pass.cut(plan, part, State, column, 32 * X - 2 * apronOf(pass.steps), warps * Y - 2 * R * pass.steps, 1);
   }
 
   template <class Interior, class... Views>
@@ -32,7 +32,7 @@ template <int State, int X, int Y, int Across, int R> struct TimePatch {
     int3 tile = tiling.tileOf<2>(blockIdx.x);
     int apron = apronOf(pass.steps), x = tile.x * (32 * X - 2 * apron) - apron,
         y = tile.y * tiling.height - R * pass.steps;
-    if (x >= tiling.first && x + 32 * X <= tiling.end[0] && y >= 0 && y + warps * Y <= tiling.end[1])
+    if (pass.columns().holds(x, 32 * X) && pass.domain[1].holds(y, warps * Y))
       Resident<Interior, false, Views...>(pass, x, y).run();
     else
       Resident<Interior, true, Views...>(pass, x, y).run();
@@ -59,17 +59,16 @@ private:
   public:
     MAPS_DEVICE Resident(const device::Pass<Interior> &pass, int x, int y)
         : pass_(pass), lane_(int(threadIdx.x % 32)), warp_(int(threadIdx.x / 32)), x_(x + lane_ * X), y_(y + warp_ * Y),
-          inside_(Edge ? device::columnsIn(x_, X, pass.tiling.first, pass.tiling.end[0]) : Run::all) {}
+          inside_(Edge ? pass.domain[0].bits(x_, X) : Run::all) {}
 
     MAPS_DEVICE void run() {
       const device::Tiling &tiling = pass_.tiling;
-      unsigned columns = device::columnsIn(x_, X, tiling.first - Margin::left, tiling.end[0] + Margin::right);
+      unsigned columns = pass_.domain[0].widened(Margin::left, Margin::right).bits(x_, X);
+      device::Span rows = pass_.domain[1].widened(Margin::top, Margin::bottom);
       Run even[Y] = {}, odd[Y] = {};
 #pragma unroll
       for (int row = 0; row < Y; ++row) {
-        unsigned near = !Edge                                                                   ? Run::all
-                        : y_ + row >= -Margin::top && y_ + row < tiling.end[1] + Margin::bottom ? columns
-                                                                                                : 0;
+        unsigned near = !Edge ? Run::all : rows.holds(y_ + row) ? columns : 0;
         even[row].load(cellAt(State, V::cell, row), near, pass_.alignment);
         if (unsigned rim = near & ~insideAt(row)) odd[row].loadSome(cellAt(output, V::cell, row), rim);
         (loadField<Views>(row), ...);
@@ -82,19 +81,18 @@ private:
       }
       int apron = apronOf(pass_.steps);
       if (lane_ * X < apron || lane_ * X >= 32 * X - apron) return;
+      unsigned stored = Edge ? pass_.columns().bits(x_, X) : Run::all;
 #pragma unroll
       for (int row = 0; row < Y; ++row)
-        if (int own = warp_ * Y + row - R * pass_.steps; own >= 0 && own < tiling.height)
-          odd[row].storeSome(cellAt(output, V::cell, row), insideAt(row), pass_.alignment);
+        if (int own = warp_ * Y + row - R * pass_.steps; own >= 0 && own < tiling.height && y_ + row < tiling.end[1])
+          odd[row].storeSome(cellAt(output, V::cell, row), stored, pass_.alignment);
     }
 
   private:
     MAPS_DEVICE char *cellAt(int view, int cell, int row) const {
       return pass_.views[view].at(Index(x_) * cell, y_ + row, 0);
     }
-    MAPS_DEVICE unsigned insideAt(int row) const {
-      return !Edge || unsigned(y_ + row) < unsigned(pass_.tiling.end[1]) ? inside_ : 0;
-    }
+    MAPS_DEVICE unsigned insideAt(int row) const { return !Edge || pass_.domain[1].holds(y_ + row) ? inside_ : 0; }
 
     template <class View> MAPS_DEVICE void loadField(int row) {
       if constexpr (device::isField<View, State>)
@@ -133,7 +131,7 @@ private:
         Run result = {};
         device::Patch<X, 1, 1> patch{pass_.tiling.origin[0] + x_, pass_.tiling.origin[1] + y_ + row, 0, 0, X, 0};
         pass_.stage.compute(patch, argument<Views>(row, window, result)...);
-        if constexpr (Edge) result.keepOnly(unsigned(y_ + row) < unsigned(pass_.tiling.end[1]), inside_, to[row]);
+        if constexpr (Edge) result.keepOnly(pass_.domain[1].holds(y_ + row), inside_, to[row]);
         to[row] = result;
       }
     }

@@ -13,18 +13,18 @@ template <int State, int X, int Depth, int Across, int R> struct TimeTile {
   static constexpr int apron = device::ceilTo(Across * Depth, X), width = 32 * X - 2 * apron;
 
   /// A warp's rows come one after another, so only a large grid has enough of them at work.
-  static bool takes(int steps, Index points, host::Gpu gpu) {
-    return steps == Depth && points >= Index(gpu.processors) * 300000;
+  static bool takes(int steps, const Box &part, host::Gpu gpu) {
+    return steps == Depth && part.points() >= Index(gpu.processors) * 300000;
   }
   template <class Views> static constexpr std::size_t sharedBytes(Views) { return 0; }
 
   /// Returns the number of blocks.
-  template <class Interior> static Index arrange(const Plan &plan, device::Pass<Interior> &pass, host::Gpu gpu) {
-    Index column = plan.firstColumn(16), strips = (plan.interior().hi[0] - column + width - 1) / width;
+  template <class Interior>
+  static Index arrange(const Plan &plan, const Box &part, device::Pass<Interior> &pass, host::Gpu gpu) {
+    Index column = pass.narrowed(plan, part).firstColumn(16), strips = (part.hi[0] - column + width - 1) / width;
     // Tall strips repeat less work, and short ones leave less idle at the end.
-    Index height = std::clamp<Index>(plan.interior().extent(1) * strips / (std::max(gpu.processors, 1) * 48), 32, 192);
-    pass.align(plan, column);
-    return (pass.tiling.cut(plan, column, width, height, 1) * 32 + threads - 1) / threads;
+    Index height = std::clamp<Index>(part.extent(1) * strips / (std::max(gpu.processors, 1) * 48), 32, 192);
+    return (pass.cut(plan, part, State, column, width, height, 1) * 32 + threads - 1) / threads;
   }
 
   template <class Interior, class... Views>
@@ -33,8 +33,7 @@ template <int State, int X, int Depth, int Across, int R> struct TimeTile {
     int3 tile = tiling.tileOf<2>(blockIdx.x * (threads / 32) + __shfl_sync(~0u, threadIdx.x / 32, 0));
     int x = tile.x * width - apron, top = tile.y * tiling.height, bottom = min(top + tiling.height, tiling.end[1]);
     if (top >= bottom) return;
-    bool inner =
-        x >= tiling.first && x + 32 * X <= tiling.end[0] && top >= R * Depth && bottom + R * Depth <= tiling.end[1];
+    bool inner = pass.columns().holds(x, 32 * X) && pass.domain[1].holds(top - R * Depth, bottom - top + 2 * R * Depth);
     x += int(threadIdx.x % 32) * X;
     if (!inner)
       Strip<Interior, 0, Views...>(pass, x).march(top, bottom);
@@ -61,9 +60,8 @@ private:
 
   public:
     MAPS_DEVICE Strip(const device::Pass<Interior> &pass, int x)
-        : pass_(pass), x_(x), rows_(pass.tiling.end[1]),
-          inside_(device::columnsIn(x, X, pass.tiling.first, pass.tiling.end[0])),
-          near_(device::columnsIn(x, X, pass.tiling.first - Margin::left, pass.tiling.end[0] + Margin::right)) {}
+        : pass_(pass), x_(x), rows_(pass.domain[1]), inside_(pass.domain[0].bits(x, X)),
+          near_(pass.domain[0].widened(Margin::left, Margin::right).bits(x, X)), stored_(pass.columns().bits(x, X)) {}
 
     MAPS_DEVICE void march(int top, int bottom) {
       int lane = int(threadIdx.x % 32) * X, first = top - R * Depth;
@@ -90,18 +88,18 @@ private:
 
   private:
     MAPS_DEVICE char *cellAt(int view, int cell, int y) const { return pass_.views[view].at(Index(x_) * cell, y, 0); }
-    MAPS_DEVICE unsigned insideAt(int y) const { return y >= 0 && y < rows_ ? inside_ : 0; }
-    MAPS_DEVICE unsigned nearAt(int y) const { return y >= -Margin::top && y < rows_ + Margin::bottom ? near_ : 0; }
+    MAPS_DEVICE unsigned insideAt(int y) const { return rows_.holds(y) ? inside_ : 0; }
+    MAPS_DEVICE unsigned nearAt(int y) const { return rows_.widened(Margin::top, Margin::bottom).holds(y) ? near_ : 0; }
 
     template <class View> MAPS_DEVICE void loadRun(device::Run<View, X> &run, int y, unsigned cells) const {
       if constexpr (edge) {
         run.loadSome(cellAt(View::number, View::cell, y), cells);
       } else {
-        run.template loadAll<widthOf<View>>(cellAt(View::number, View::cell, min(y, rows_ - 1)));
+        run.template loadAll<widthOf<View>>(cellAt(View::number, View::cell, min(y, rows_.end - 1)));
       }
       constexpr int ahead = 12;
       if (!edge || insideAt(y + ahead) & 1)
-        device::prefetch(cellAt(View::number, View::cell, min(y + ahead, rows_ - 1)));
+        device::prefetch(cellAt(View::number, View::cell, min(y + ahead, rows_.end - 1)));
     }
 
     /// Row `y` of the input, and the output's own cells in the row that the first step then computes.
@@ -111,7 +109,8 @@ private:
     }
 
     template <class View> MAPS_DEVICE void loadField(int y) {
-      if constexpr (device::isField<View, State>) loadRun<View>(FieldOf<View>::next, edge ? y : max(y, 0), insideAt(y));
+      if constexpr (device::isField<View, State>)
+        loadRun<View>(FieldOf<View>::next, edge ? y : max(y, rows_.first), insideAt(y));
     }
 
     template <class View> MAPS_DEVICE void advanceField(int y) {
@@ -136,7 +135,7 @@ private:
       pass_.stage.compute(patch, argument<Views>(level, result)...);
       if constexpr (edge) {
         // An unwritten cell is what it was two steps ago.
-        result.keepOnly(y >= 0 && y < rows_, inside_, level == 0 ? rim : levels_[level ? level - 1 : 0].row(-R));
+        result.keepOnly(rows_.holds(y), inside_, level == 0 ? rim : levels_[level ? level - 1 : 0].row(-R));
       }
       return result;
     }
@@ -145,13 +144,14 @@ private:
       char *target = cellAt(output, V::cell, y);
 #pragma unroll
       for (int start = 0; start < X * V::cell; start += widthOf<V>)
-        if (!edge || inside_ >> start / V::cell & 1) run.template store<widthOf<V>>(target, start);
+        if (!edge || stored_ >> start / V::cell & 1) run.template store<widthOf<V>>(target, start);
     }
 
     const device::Pass<Interior> &pass_;
-    int x_, rows_;
-    /// A bit for each of the lane's columns that is in the domain, and for each that the domain reads.
-    unsigned inside_, near_;
+    int x_;
+    device::Span rows_;
+    /// A bit for each of the lane's columns that is in the domain, that the domain reads, and that is in the part.
+    unsigned inside_, near_, stored_;
     Level levels_[Depth];
   };
 };
