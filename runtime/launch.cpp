@@ -1,5 +1,6 @@
 // The runtime's entry points: each launch runs at once, or joins this thread's queue.
 #include "check/check.h"
+#include "check/scratch.h"
 #include "devices.h"
 #include "log.h"
 #include "queue.h"
@@ -76,7 +77,7 @@ void submit(Site &site, const void *kernel, const Config &config, void **argumen
 
 bool submitCopy(Site &, void *, const void *, std::size_t, cudaStream_t) { return false; }
 
-void discard(const void *) {}
+void discard(const void *buffer) { check::poison(buffer, flush); }
 
 } // namespace runtime
 

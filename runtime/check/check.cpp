@@ -2,6 +2,7 @@
 
 #include "check/copies.h"
 #include "check/report.h"
+#include "check/scratch.h"
 #include "relaxed_capture.h"
 
 #include <algorithm>
@@ -47,6 +48,7 @@ public:
     require([&] { return audit_.launch(config_, arguments_, watch_); });
     report_.arrays = workspace_.download(watch_.arrays, audit_.pointers.size());
     audit(Pass::RecordWriters);
+    recordWrites(audit_, copies_, workspace_);
     audit(Pass::TestThreads);
     if (audit_.originalFuses())
       warn(*target_.site, "nvcc may round the original differently, so --check compares with mapsc's reading of it; "

@@ -72,7 +72,8 @@ public:
   std::vector<Bytes> contents() const;
 
   const std::vector<Copy> &all() const { return copies_; }
-  /// The launch's pointers as `run` sets them.
+  /// The launch's pointers as it was given them, and as `run` sets them.
+  const std::vector<std::uintptr_t> &originals() const { return originals_; }
   const std::vector<Array> &arrays() const { return arrays_; }
   /// The size of the smallest store.
   int grain() const { return grain_; }

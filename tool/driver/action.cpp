@@ -64,7 +64,8 @@ public:
     HostCode host{
         code, attributes_, dependence_, launches, edits, output_, reporter_, fileTag(), options_.kernel.explain};
     // Loops come first, since they say which unannotated kernels are worth compiling.
-    for (const CUDAKernelCallExpr *launch : rewriteLoops(host)) queued.insert(launchedKernel(*launch));
+    for (const QueuedStatement &statement : rewriteLoops(host))
+      for (const CUDAKernelCallExpr *launch : statement.launches) queued.insert(launchedKernel(*launch));
     for (const auto &[kernel, annotations] : kernels)
       if ((annotations.any || queued.contains(kernel)) &&
           generate(*kernel, annotations, queued.contains(kernel), generated.size()))

@@ -1,5 +1,8 @@
 #include "frontend/argument_replay.h"
 
+#include "frontend/user_code.h"
+
+#include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Sema.h>
@@ -9,25 +12,59 @@ using namespace clang;
 namespace mapsc::frontend {
 namespace {
 
-/// Appends `static_assert(sizeof(static_cast<char (*)(...)>(nullptr)(arguments)));`.
+void append(std::vector<Token> &tokens, SourceLocation location, std::initializer_list<tok::TokenKind> kinds,
+            Preprocessor &preprocessor) {
+  for (tok::TokenKind kind : kinds) {
+    Token &token = tokens.emplace_back();
+    token.startToken();
+    token.setKind(kind);
+    token.setLocation(location);
+    if (const char *keyword = tok::getKeywordSpelling(kind))
+      token.setIdentifierInfo(preprocessor.getIdentifierInfo(keyword));
+  }
+}
+
+/// Appends `sizeof(static_cast<char (*)(...)>(nullptr)(arguments))`.
+void appendSize(std::vector<Token> &tokens, const Attribute &attribute, ArrayRef<Token> arguments,
+                Preprocessor &preprocessor) {
+  using namespace tok;
+  append(tokens, attribute.nameLocation,
+         {kw_sizeof, l_paren, kw_static_cast, less, kw_char, l_paren, star, r_paren, l_paren, ellipsis, r_paren,
+          greater, l_paren, kw_nullptr, r_paren, l_paren},
+         preprocessor);
+  llvm::append_range(tokens, arguments);
+  append(tokens, attribute.range.getEnd(), {r_paren, r_paren}, preprocessor);
+}
+
+std::optional<std::vector<Expr *>> argumentsInSize(Expr &expression) {
+  auto *size = dyn_cast<UnaryExprOrTypeTraitExpr>(expression.IgnoreParenImpCasts());
+  auto *call = size ? dyn_cast<CallExpr>(size->getArgumentExpr()->IgnoreParens()->IgnoreImplicit()) : nullptr;
+  if (!call) return std::nullopt;
+  return std::vector<Expr *>(call->getArgs(), call->getArgs() + call->getNumArgs());
+}
+
+/// Appends `static_assert(sizeof(...));`.
 void appendAssertion(std::vector<Token> &tokens, const Attribute &attribute, ArrayRef<Token> arguments,
                      Preprocessor &preprocessor) {
-  auto append = [&](SourceLocation location, std::initializer_list<tok::TokenKind> kinds) {
-    for (tok::TokenKind kind : kinds) {
-      Token &token = tokens.emplace_back();
-      token.startToken();
-      token.setKind(kind);
-      token.setLocation(location);
-      if (const char *keyword = tok::getKeywordSpelling(kind))
-        token.setIdentifierInfo(preprocessor.getIdentifierInfo(keyword));
-    }
-  };
+  append(tokens, attribute.nameLocation, {tok::kw_static_assert, tok::l_paren}, preprocessor);
+  appendSize(tokens, attribute, arguments, preprocessor);
+  append(tokens, attribute.range.getEnd(), {tok::r_paren, tok::semi}, preprocessor);
+}
+
+/// `[[clang::annotate("", sizeof(...))]]`, for which Clang generates no code on a statement.
+std::vector<Token> annotationFor(const Attribute &attribute, Preprocessor &preprocessor) {
   using namespace tok;
-  append(attribute.nameLocation,
-         {kw_static_assert, l_paren, kw_sizeof, l_paren, kw_static_cast, less, kw_char, l_paren, star, r_paren, l_paren,
-          ellipsis, r_paren, greater, l_paren, kw_nullptr, r_paren, l_paren});
-  llvm::append_range(tokens, arguments);
-  append(attribute.range.getEnd(), {r_paren, r_paren, r_paren, semi});
+  std::vector<Token> tokens;
+  append(tokens, attribute.nameLocation, {l_square, l_square, identifier}, preprocessor);
+  tokens.back().setIdentifierInfo(preprocessor.getIdentifierInfo("clang"));
+  append(tokens, attribute.nameLocation, {coloncolon, identifier}, preprocessor);
+  tokens.back().setIdentifierInfo(preprocessor.getIdentifierInfo("annotate"));
+  append(tokens, attribute.nameLocation, {l_paren, string_literal}, preprocessor);
+  preprocessor.CreateString("\"\"", tokens.back());
+  append(tokens, attribute.nameLocation, {comma}, preprocessor);
+  appendSize(tokens, attribute, attribute.arguments, preprocessor);
+  append(tokens, attribute.range.getEnd(), {r_paren, r_square, r_square}, preprocessor);
+  return tokens;
 }
 
 bool hasExpressions(const Attribute &attribute) {
@@ -101,6 +138,21 @@ bool isFloatingPointPragma(const Token &token) {
 
 } // namespace
 
+void ArgumentReplay::watchStatement(Token &token, Preprocessor &preprocessor) {
+  if (pending_ && closed_ == 2) {
+    const Attribute &attribute = *std::exchange(pending_, nullptr);
+    // Before anything else the attribute is misplaced, and Clang would add errors of its own.
+    if (!attribute.arguments.empty() &&
+        token.isOneOf(tok::l_brace, tok::kw_for, tok::kw_while, tok::kw_do, tok::l_square, tok::annot_pragma_loop_hint))
+      insertBefore(token, annotationFor(attribute, preprocessor), preprocessor);
+  } else if (const Attribute *attribute = attributes_.reading()) {
+    if (attribute->kind->mostArguments > 0 && attribute->kind->places & AttributeKind::Loop) pending_ = attribute;
+    closed_ = 0;
+  } else if (pending_) {
+    closed_ += token.is(tok::r_square);
+  }
+}
+
 void ArgumentReplay::watch(Token &token, Sema &sema) {
   if (isFloatingPointPragma(token)) return;
   // The parser reads one token ahead, so it has entered a body by the time it asks for the token after the brace.
@@ -108,6 +160,7 @@ void ArgumentReplay::watch(Token &token, Sema &sema) {
   int depth = depth_;
   depth_ += token.is(tok::l_brace) - token.is(tok::r_brace);
   Preprocessor &preprocessor = sema.getPreprocessor();
+  watchStatement(token, preprocessor);
 
   if (const auto *kernel = dyn_cast_or_null<FunctionDecl>(sema.CurContext)) {
     if (opensBody && kernel->hasAttr<CUDAGlobalAttr>() && bodyDepth_.try_emplace(kernel, depth).second)
@@ -142,11 +195,23 @@ std::optional<std::vector<Expr *>> replayedArguments(const Attribute &attribute,
   for (Decl *member : owner.decls()) {
     auto *assertion = dyn_cast<StaticAssertDecl>(member);
     if (!assertion || assertion->getLocation() != attribute.nameLocation || assertion->isFailed()) continue;
-    auto *size = dyn_cast<UnaryExprOrTypeTraitExpr>(assertion->getAssertExpr()->IgnoreParenImpCasts());
-    if (auto *call = size ? dyn_cast<CallExpr>(size->getArgumentExpr()->IgnoreParens()->IgnoreImplicit()) : nullptr)
-      return std::vector<Expr *>(call->getArgs(), call->getArgs() + call->getNumArgs());
+    if (auto arguments = argumentsInSize(*assertion->getAssertExpr())) return arguments;
   }
   return std::nullopt;
+}
+
+std::optional<std::vector<Expr *>> replayedArguments(const Attribute &attribute, const Stmt &statement,
+                                                     const FunctionDecl &function) {
+  std::optional<std::vector<Expr *>> arguments;
+  forEachStatement(function.getBody(), [&](const Stmt &node) {
+    const auto *attributed = dyn_cast<AttributedStmt>(&node);
+    if (!attributed || attributed->getEndLoc() != statement.getEndLoc()) return;
+    for (const Attr *each : attributed->getAttrs())
+      if (const auto *annotation = dyn_cast<AnnotateAttr>(each);
+          annotation && annotation->getLocation() == attribute.nameLocation && annotation->args_size() == 1)
+        arguments = argumentsInSize(**annotation->args_begin());
+  });
+  return arguments;
 }
 
 } // namespace mapsc::frontend

@@ -2,7 +2,8 @@
 //
 // Where an attribute stands, later parameters and members are not yet declared. So its tokens are fed to the parser
 // again, inside a static_assert at the start of the kernel's body or at the end of the struct. Clang then checks the
-// arguments, reports errors at their own columns, and instantiates them with the template.
+// arguments, reports errors at their own columns, and instantiates them with the template. Those of a
+// statement's attribute go into a `clang::annotate` beside it, so they see nothing that the statement declares.
 #pragma once
 
 #include "frontend/attributes.h"
@@ -19,8 +20,13 @@ public:
   void watch(clang::Token &token, clang::Sema &sema);
 
 private:
+  void watchStatement(clang::Token &token, clang::Preprocessor &preprocessor);
+
   const Attributes &attributes_;
   bool afterBrace_ = false;
+  /// A statement's attribute in the current `[[ ]]`, and how many of those brackets have closed since.
+  const Attribute *pending_ = nullptr;
+  int closed_ = 0;
   /// How many braces are open, and how many were when each struct that is still open began.
   int depth_ = 0;
   llvm::DenseMap<const clang::DeclContext *, int> bodyDepth_;
@@ -34,5 +40,8 @@ attributesOfKernel(const Attributes &attributes, const clang::FunctionDecl &kern
 /// The arguments of `attribute` in a kernel's definition or a struct, or nothing where they could not be replayed.
 std::optional<std::vector<clang::Expr *>> replayedArguments(const Attribute &attribute,
                                                             const clang::DeclContext &owner);
+/// The same for an attribute on a statement of `function`.
+std::optional<std::vector<clang::Expr *>> replayedArguments(const Attribute &attribute, const clang::Stmt &statement,
+                                                            const clang::FunctionDecl &function);
 
 } // namespace mapsc::frontend

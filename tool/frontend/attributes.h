@@ -45,6 +45,8 @@ public:
 
   /// Takes every token of the translation unit.
   void scan(const clang::Token &token);
+  /// The attribute, if any, in whose arguments the last token lay.
+  const Attribute *reading() const { return state_ == State::Arguments ? open_ : nullptr; }
   /// Records that the attribute named at `name` stands on a declaration or a statement.
   void attach(clang::SourceLocation name, const clang::Decl *declaration, const clang::Stmt *statement);
   /// Reports each attribute in a wrong place. Needs the whole translation unit.

@@ -1,5 +1,6 @@
 #include "frontend/guards.h"
 
+#include "frontend/copies.h"
 #include "frontend/own_copies.h"
 
 #include <clang/AST/ASTLambda.h>
@@ -55,20 +56,35 @@ public:
       Mark mark = here();
       if (std::optional<Hazard> hazard = guard(*function.getBody(), false)) pause(mark, *hazard, *pauseBody(function));
     }
+    llvm::DenseSet<const Stmt *> unsorted(result_.launches.begin(), result_.launches.end());
+    result_.launches.clear();
+    sortLaunches(loop, unsorted);
     return std::move(result_);
   }
 
 private:
   struct Mark {
-    size_t edits, launches, paused, callees;
+    size_t edits, launches, copies, paused, callees;
   };
 
-  Mark here() const { return {result_.edits.size(), result_.launches.size(), result_.paused.size(), callees_.size()}; }
+  Mark here() const {
+    return {result_.edits.size(), result_.launches.size(), result_.copies.size(), result_.paused.size(),
+            callees_.size()};
+  }
+
+  /// Uses up `unsorted` and the list of callees.
+  void sortLaunches(const Stmt &node, llvm::DenseSet<const Stmt *> &unsorted) {
+    for (const Stmt *child : evaluatedChildren(node)) sortLaunches(*child, unsorted);
+    if (unsorted.erase(&node)) result_.launches.push_back(cast<CUDAKernelCallExpr>(&node));
+    for (const FunctionDecl *callee : callsOf(node).functions)
+      if (callees_.remove(&representative(*callee))) sortLaunches(*callee->getBody(), unsorted);
+  }
 
   /// Code under a pause needs none of what was found for it since the mark.
   void pause(const Mark &mark, const Hazard &hazard, Edit edit) {
     result_.edits.resize(mark.edits);
     result_.launches.resize(mark.launches);
+    result_.copies.resize(mark.copies);
     result_.paused.resize(mark.paused);
     while (callees_.size() > mark.callees) callees_.pop_back();
     result_.edits.push_back(std::move(edit));
@@ -125,6 +141,10 @@ private:
 
   std::optional<Hazard> guardParts(const Stmt &node) {
     Calls calls = callsOf(node);
+    if (const auto *call = dyn_cast<CallExpr>(&node); call && copyEdit(*call, "", host_.edits)) {
+      result_.copies.push_back(call);
+      calls.functions.clear();
+    }
     const auto *launch = dyn_cast<CUDAKernelCallExpr>(&node);
     if (launch && !host_.launches.obstacle(*launch))
       result_.launches.push_back(launch);

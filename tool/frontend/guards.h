@@ -13,11 +13,13 @@ struct Hazard {
   const clang::FunctionDecl *callee;
 };
 
-/// The changes for one loop and the functions that it reaches.
+/// The changes for one loop or block and the functions that it reaches.
 struct Guards {
   std::vector<rewrite::Edit> edits;
-  /// The launches to queue.
+  /// The launches to queue, each once, in the order of the text with each function in the place of its first call.
   std::vector<const clang::CUDAKernelCallExpr *> launches;
+  /// The copies that may join them.
+  std::vector<const clang::CallExpr *> copies;
   std::vector<Hazard> paused;
   /// What only a pause around the whole loop would cover. If there is one, the rest means nothing.
   std::optional<Hazard> unguarded;

@@ -1,4 +1,5 @@
-// Puts each `iterate` loop under a maps::Loop, and all that could notice its queued launches under a maps::Pause.
+// Puts each `iterate` loop and `fuse` block under a maps::Loop, and all that could notice its queued launches under a
+// maps::Pause.
 #pragma once
 
 #include "frontend/attributes.h"
@@ -31,7 +32,18 @@ struct LoopInstance {
 std::vector<const clang::CUDAKernelCallExpr *> queueableLaunches(const HostCode &host,
                                                                  llvm::ArrayRef<LoopInstance> instances);
 
-/// Handles every attribute on a statement. Returns the launches that may be queued, which it has rewritten.
-std::vector<const clang::CUDAKernelCallExpr *> rewriteLoops(const HostCode &host);
+/// A statement that runs under a maps::Loop, in one instantiation.
+struct QueuedStatement {
+  /// Where the statement begins, which is also the key of its maps::Site.
+  clang::SourceLocation location;
+  /// A `fuse` block, and not an `iterate` loop.
+  bool isBlock;
+  /// Each launch that it may queue, those of nested statements included, in the order of the text. A function's
+  /// launches stand in the place of its first call.
+  std::vector<const clang::CUDAKernelCallExpr *> launches;
+};
+
+/// Handles every attribute on a statement. Returns the statements that it has rewritten, with their launches.
+std::vector<QueuedStatement> rewriteLoops(const HostCode &host);
 
 } // namespace mapsc::frontend

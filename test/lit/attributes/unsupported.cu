@@ -2,13 +2,6 @@
 // RUN: %mapsc %s -o %t.cu 2>&1 | FileCheck %s --implicit-check-not=warning:
 // RUN: sed 's://.*::' %t.cu | not grep 'maps::launch\|maps::Loop'
 
-__global__ void step(float *data) {}
-
-void host(float *a) {
-  // CHECK: :[[@LINE+1]]:5: warning: this block is left as it is: mapsc does not act on 'maps::fuse' yet
-  [[maps::fuse]] { step<<<1, 1>>>(a); }
-}
-
 // CHECK: :[[@LINE+1]]:21: warning: 'a' is left as it is: mapsc has no schedule for 'maps::block' yet
 __global__ void a([[maps::block]] const float *in, [[maps::injective]] float *out) {}
 // CHECK: :[[@LINE+1]]:21: warning: 'b' is left as it is: mapsc has no schedule for 'maps::adjacency' yet
