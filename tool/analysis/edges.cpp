@@ -206,8 +206,9 @@ Edges::Edges(llvm::ArrayRef<Access> accesses, const Mapping &mapping, llvm::Arra
   }
   std::vector<Cond> common = guardsOfAllStores(accesses, algebra);
   llvm::append_range(edges_, edgesOf(common));
+  // A launch is rounded up to whole blocks, so neither its size nor the rows that a flat id makes of it are an edge.
   for (const Axis &axis : mapping.axes)
-    if (axis.extent && llvm::none_of(axis.extent->atoms(), [](AtomRef atom) { return atom->op == ir::Op::GridDim; }))
+    if (axis.extent && !anyAtom(*axis.extent, [](AtomRef atom) { return atom->op == ir::Op::GridDim; }))
       edges_.push_back({Poly(axis.coordinate), *axis.extent, true});
   for (const Phase &phase : mapping.phases)
     for (const Poly &guard : phase.guards)
