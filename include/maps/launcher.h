@@ -151,7 +151,8 @@ private:
     std::size_t sharedBytes = 0;
     Index tiles = Schedule::arrange(plan, work, sharedBytes, typename Interior::Views());
     if (tiles == 0) return false;
-    work.rim = rimOf(plan.part(), work.tiling.covered(plan), Schedule::threads);
+    const Box covered = work.tiling.covered(plan);
+    work.rim = rimOf(plan.part(), covered, Schedule::threads);
     for (int number = 0; number < Interior::Views::size; ++number)
       work.views[number] = work.tiling.rowsOf(plan[number]);
     auto *kernel = device::tiled<Interior, Schedule>;
@@ -160,7 +161,7 @@ private:
       return false;
     kernel<<<unsigned(tiles) + work.rim.blocks, Schedule::threads, sharedBytes, stream>>>(work);
     outcome.schedule = Schedule::name;
-    outcome.mostlyRim = 2 * work.tiling.covered(plan).points() < plan.part().points();
+    outcome.mostlyRim = 2 * covered.points() < plan.part().points();
     return true;
   }
 

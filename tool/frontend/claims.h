@@ -8,7 +8,7 @@
 
 namespace mapsc::frontend {
 
-enum class ClaimKind { Window, Injective, Shape };
+enum class ClaimKind { Window, Injective, Shape, Irregular, Scatter };
 
 struct Claim {
   ClaimKind kind;

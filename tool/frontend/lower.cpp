@@ -2,7 +2,6 @@
 #include "frontend/lower_context.h"
 
 #include <clang/AST/Attr.h>
-#include <clang/AST/RecordLayout.h>
 #include <clang/Basic/SourceManager.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
@@ -58,10 +57,6 @@ ir::Type Lowering::typeOf(const Expr *expr) {
 
 std::int64_t Lowering::sizeOf(QualType type) const {
   return type->isIncompleteType() ? 1 : context_.getTypeSizeInChars(type).getQuantity();
-}
-
-std::int64_t Lowering::offsetOf(const ValueDecl *field) const {
-  return static_cast<std::int64_t>(context_.getFieldOffset(field) / 8);
 }
 
 ir::Variable Lowering::describe(llvm::StringRef name, QualType type) const {
@@ -258,6 +253,8 @@ std::optional<ir::Refusal> Lowering::run(const FunctionDecl &function, const Ker
     for (const Claim &claim : llvm::concat<const Claim>(claims.defaults, pointer.claims))
       (claim.kind == ClaimKind::Window      ? lowered.window
        : claim.kind == ClaimKind::Injective ? lowered.injective
+       : claim.kind == ClaimKind::Irregular ? lowered.irregular
+       : claim.kind == ClaimKind::Scatter   ? lowered.scatter
                                             : lowered.shape) = lowerClaim(claim);
     kernel_.claims.push_back(std::move(lowered));
   }

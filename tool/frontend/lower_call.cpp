@@ -2,7 +2,6 @@
 #include "frontend/lower_context.h"
 
 #include <clang/AST/ASTLambda.h>
-#include <clang/AST/RecordLayout.h>
 #include <clang/Basic/SourceManager.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Regex.h>
@@ -208,7 +207,6 @@ ExprRef Lowering::inlineCall(const FunctionDecl *callee, const Expr *node, ExprR
     if (const auto *constructor = dyn_cast<CXXConstructorDecl>(definition))
       for (const CXXCtorInitializer *initialiser : constructor->inits()) {
         const Expr *value = initialiser->getInit();
-        const ASTRecordLayout &layout = context_.getASTRecordLayout(constructor->getParent());
         const FieldDecl *field = initialiser->getMember();
         if (initialiser->isIndirectMemberInitializer() || (field && field->isBitField()))
           refuse(value, "it uses an anonymous union or a bit-field");
@@ -217,9 +215,8 @@ ExprRef Lowering::inlineCall(const FunctionDecl *callee, const Expr *node, ExprR
         else if (initialiser->isDelegatingInitializer())
           initialise(frame().self, value->getType(), value);
         else
-          initialise(
-              ir::offset(frame().self, layout.getBaseClassOffset(value->getType()->getAsCXXRecordDecl()).getQuantity()),
-              value->getType(), value);
+          initialise(ir::offset(frame().self, offsetOf(value->getType(), constructor->getParent())), value->getType(),
+                     value);
       }
     statement(body);
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frontend/lower.h"
+#include "frontend/member_paths.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/ExprCXX.h>
@@ -60,7 +61,6 @@ private:
   ir::Block collect(llvm::function_ref<void()> lower);
   ir::Type typeOf(const clang::Expr *expr);
   std::int64_t sizeOf(clang::QualType type) const;
-  std::int64_t offsetOf(const clang::ValueDecl *field) const;
   ir::Variable describe(llvm::StringRef name, clang::QualType type) const;
   ir::ExprRef allocate(llvm::StringRef name, clang::QualType type);
   ir::ExprRef keep(ir::ExprRef value, llvm::StringRef name);

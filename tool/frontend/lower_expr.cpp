@@ -3,7 +3,6 @@
 #include "frontend/lower_context.h"
 #include "ir/print.h"
 
-#include <clang/AST/RecordLayout.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 namespace mapsc::frontend {
@@ -112,10 +111,9 @@ ExprRef Lowering::toBase(ExprRef object, const CastExpr *cast) {
   const CXXRecordDecl *record = type->isPointerType() ? type->getPointeeCXXRecordDecl() : type->getAsCXXRecordDecl();
   for (const CXXBaseSpecifier *specifier : cast->path()) {
     if (specifier->isVirtual()) return refuse(cast, "it uses a virtual base class");
-    const CXXRecordDecl *base = specifier->getType()->getAsCXXRecordDecl();
-    std::int64_t distance = context_.getASTRecordLayout(record).getBaseClassOffset(base).getQuantity();
+    std::int64_t distance = offsetOf(specifier->getType(), record);
     object = ir::offset(object, down ? -distance : distance);
-    record = base;
+    record = specifier->getType()->getAsCXXRecordDecl();
   }
   return object;
 }
@@ -338,10 +336,8 @@ void Lowering::initialiseList(const ExprRef &object, QualType type, llvm::ArrayR
     return;
   }
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();
-  const ASTRecordLayout &layout = context_.getASTRecordLayout(record);
   for (const CXXBaseSpecifier &base : record->bases())
-    initialise(ir::offset(object, layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity()),
-               base.getType(), values.consume_front());
+    initialise(ir::offset(object, offsetOf(base.getType(), record)), base.getType(), values.consume_front());
   for (auto [field, value] : llvm::zip(record->fields(), values)) {
     if (field->isBitField()) refuse(value, "it uses a bit-field");
     // A default member initialiser may name the members before it.

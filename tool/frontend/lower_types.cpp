@@ -1,6 +1,5 @@
 #include "frontend/lower_context.h"
 
-#include <clang/AST/RecordLayout.h>
 #include <llvm/ADT/StringSwitch.h>
 
 namespace mapsc::frontend {
@@ -61,15 +60,12 @@ bool addLeaves(QualType type, const ASTContext &context, std::int64_t offset, co
     return addLeaves(context.getConstantArrayType(word, count, nullptr, ArraySizeModifier::Normal, 0), context, offset,
                      suffix, leaves);
   }
-  const ASTRecordLayout &layout = context.getASTRecordLayout(record);
-  for (const CXXBaseSpecifier &base : record->bases()) {
-    std::int64_t start = layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity();
-    if (!addLeaves(base.getType(), context, offset + start, suffix, leaves)) return false;
-  }
+  for (const CXXBaseSpecifier &base : record->bases())
+    if (!addLeaves(base.getType(), context, offset + offsetOf(base.getType(), record), suffix, leaves)) return false;
   return llvm::all_of(record->fields(), [&](const FieldDecl *field) {
-    auto start = static_cast<std::int64_t>(layout.getFieldOffset(field->getFieldIndex()) / 8);
     std::string name = field->getIdentifier() ? "_" + field->getName().trim('_').str() : "";
-    return !field->isBitField() && addLeaves(field->getType(), context, offset + start, suffix + name, leaves);
+    return !field->isBitField() &&
+           addLeaves(field->getType(), context, offset + offsetOf(field), suffix + name, leaves);
   });
 }
 

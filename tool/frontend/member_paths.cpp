@@ -1,6 +1,7 @@
 #include "frontend/member_paths.h"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/AST/RecordLayout.h>
 
 using namespace clang;
 
@@ -34,6 +35,15 @@ Expr *bindName(ASTContext &context, DeclRefExpr &name, ArrayRef<Expr *> objects)
 }
 
 } // namespace
+
+std::int64_t offsetOf(const ValueDecl *field) {
+  return static_cast<std::int64_t>(field->getASTContext().getFieldOffset(field) / 8);
+}
+
+std::int64_t offsetOf(QualType base, const CXXRecordDecl *derived) {
+  const ASTRecordLayout &layout = derived->getASTContext().getASTRecordLayout(derived);
+  return layout.getBaseClassOffset(base->getAsCXXRecordDecl()).getQuantity();
+}
 
 Expr *memberOf(ASTContext &context, Expr *object, FieldDecl &field, SourceLocation where) {
   return MemberExpr::Create(context, object, /*IsArrow=*/false, where, {}, {}, &field,

@@ -1,9 +1,13 @@
-// Expressions that reach into a struct passed by value.
+// Where a struct's members lie, and expressions that reach them.
 #pragma once
 
 #include <clang/AST/ExprCXX.h>
 
 namespace mapsc::frontend {
+
+/// Where a field, or a direct base that is not virtual, lies in its class, in bytes.
+std::int64_t offsetOf(const clang::ValueDecl *field);
+std::int64_t offsetOf(clang::QualType base, const clang::CXXRecordDecl *derived);
 
 /// `object.field`, where the field is one of the object's own class.
 clang::Expr *memberOf(clang::ASTContext &context, clang::Expr *object, clang::FieldDecl &field,

@@ -3,7 +3,6 @@
 #include "frontend/argument_replay.h"
 #include "frontend/member_paths.h"
 
-#include <clang/AST/RecordLayout.h>
 #include <clang/Sema/EnterExpressionEvaluationContext.h>
 #include <clang/Sema/Sema.h>
 
@@ -79,15 +78,13 @@ private:
   void readObject(const ParmVarDecl &parameter, unsigned offset, Expr *object) {
     if (!hasAnnotatedMember(object->getType())) return;
     CXXRecordDecl *record = object->getType()->getAsCXXRecordDecl();
-    const ASTRecordLayout &layout = context_.getASTRecordLayout(record);
     objects_.push_back(object);
     for (CXXBaseSpecifier &base : record->bases())
       if (!base.isVirtual())
-        readObject(parameter, offset + layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity(),
-                   baseOf(context_, object, base));
+        readObject(parameter, offset + offsetOf(base.getType(), record), baseOf(context_, object, base));
     for (FieldDecl *field : record->fields())
       if (!attributes_.on(*field).empty() || hasAnnotatedMember(field->getType()))
-        readMember(parameter, offset + layout.getFieldOffset(field->getFieldIndex()) / context_.getCharWidth(), *field,
+        readMember(parameter, offset + offsetOf(field), *field,
                    memberOf(context_, object, *field, field->getLocation()));
     objects_.pop_back();
   }

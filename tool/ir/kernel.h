@@ -22,7 +22,7 @@ struct Claims {
   std::string name;
   int argument = 0;
   std::int64_t argumentOffset = 0;
-  std::optional<Claim> window, injective, shape;
+  std::optional<Claim> window, injective, shape, irregular, scatter;
 };
 
 struct Kernel {

@@ -1,10 +1,10 @@
 #include "suggest/suggest.h"
 
 #include "frontend/lower.h"
+#include "frontend/member_paths.h"
 #include "frontend/names.h"
 #include "suggest/infer.h"
 
-#include <clang/AST/RecordLayout.h>
 #include <clang/Lex/Lexer.h>
 
 using namespace clang;
@@ -26,14 +26,11 @@ void findCarriers(const DeclaratorDecl &carrier, QualType type, int argument, st
     for (std::int64_t index = 0; index < array->getSExtSize(); ++index)
       findCarriers(carrier, array->getElementType(), argument, offset + index * stride, found);
   } else if (const CXXRecordDecl *record = type->getAsCXXRecordDecl(); record && record->hasDefinition()) {
-    const ASTRecordLayout &layout = context.getASTRecordLayout(record);
     for (const CXXBaseSpecifier &base : record->bases())
       if (!base.isVirtual())
-        findCarriers(carrier, base.getType(), argument,
-                     offset + layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity(), found);
+        findCarriers(carrier, base.getType(), argument, offset + offsetOf(base.getType(), record), found);
     for (const FieldDecl *field : record->fields())
-      findCarriers(*field, field->getType(), argument,
-                   offset + static_cast<std::int64_t>(context.getFieldOffset(field) / 8), found);
+      findCarriers(*field, field->getType(), argument, offset + offsetOf(field), found);
   }
 }
 
