@@ -18,6 +18,9 @@ public:
   Poly opaque(Range range = {});
   /// `expr` is a parameter, a launch dimension, or a load at a constant offset from a struct argument or a constant.
   Poly uniform(const ir::ExprRef &expr);
+  /// The integer at `offset` bytes into `root`, an Array or an Object. Nothing unless `root` is among the steady ones
+  /// and the host can compute the address.
+  std::optional<Poly> loaded(ir::Type type, AtomRef root, const Poly &offset);
   Poly object(ir::VariableRef variable);
   Poly select(Cond condition, const Poly &a, const Poly &b, bool likely = false);
   Poly quotient(const Poly &a, const Poly &b);
@@ -79,6 +82,10 @@ public:
 
   /// The pointers among the arguments, in order of first use.
   const std::vector<AtomRef> &arrays() const { return arrays_; }
+  /// From now on, takes the integers in these arrays and variables to stay the same throughout a launch.
+  void takeAsSteady(std::set<AtomRef> roots) { steady_ = std::move(roots); }
+  /// The values that have been loaded from those.
+  const std::vector<AtomRef> &loadedValues() const { return loaded_; }
 
 private:
   Atom &add(Atom atom);
@@ -96,7 +103,8 @@ private:
   std::map<std::pair<Poly, ir::Type>, Poly> overflows_;
   std::map<Poly, Fact> facts_;
   std::vector<std::pair<Poly, Poly>> remainders_;
-  std::vector<AtomRef> arrays_;
+  std::vector<AtomRef> arrays_, loaded_;
+  std::set<AtomRef> steady_;
   Cond always_, never_;
 };
 

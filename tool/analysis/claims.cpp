@@ -57,9 +57,9 @@ public:
       for (const Site &load : loads_)
         if (load.address.array == array) distances.emplace_back(&load, distanceOf(load));
       for (const auto &[load, distance] : distances) widen(verdict_.reaches[array], *load, distance);
-      if (!claims || (!claims->window && !claims->injective)) continue;
-      if (!claims->injective && reportStore(everywhere, array, *claims)) continue;
-      if (!hidesRows(everywhere) && !reportRace(array, *claims)) reportReach(array, *claims, distances);
+      if (!claims || reportStore(everywhere, array, *claims) || hidesRows(everywhere) || reportRace(array, *claims))
+        continue;
+      if (claims->window || (claims->injective && !claims->irregular)) reportReach(array, *claims, distances);
     }
     return std::move(verdict_);
   }
@@ -185,7 +185,11 @@ private:
   bool reportStore(llvm::ArrayRef<Access> accesses, AtomRef array, const ir::Claims &claims) {
     const auto *store = llvm::find_if(
         accesses, [&](const Access &access) { return access.stores && rootsOf(access.address) == std::set{array}; });
-    if (store == accesses.end() || !claims.window) return false;
+    if (store == accesses.end() || claims.injective || claims.scatter) return false;
+    if (!claims.window && claims.irregular)
+      report(store->location, "'" + claims.name + "' is written, but an irregular array is only read",
+             appendTo(*claims.irregular, "'irregular' is declared here; add 'scatter'", ", maps::scatter"));
+    if (!claims.window) return claims.irregular.has_value();
     ir::Diagnostic note = appendTo(*claims.window, "the window is declared here; add 'injective'", ", maps::injective");
     report(store->location, "'" + claims.name + "' is written, but a window is only read", note);
     return true;
@@ -316,6 +320,13 @@ const ir::Claims *claimsOn(AtomRef array, const ir::Kernel &kernel) {
     return std::pair(claims.argument, claims.argumentOffset) == placeOf(array);
   });
   return found == kernel.claims.end() ? nullptr : &*found;
+}
+
+bool isClaimed(const Access &access, const ir::Kernel &kernel, std::optional<ir::Claim> ir::Claims::*claim) {
+  return llvm::all_of(rootsOf(access.address), [&](AtomRef root) {
+    const ir::Claims *claims = root && root->kind == Atom::Kind::Array ? claimsOn(root, kernel) : nullptr;
+    return claims && claims->*claim;
+  });
 }
 
 std::string nameOf(AtomRef array) {

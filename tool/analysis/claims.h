@@ -12,6 +12,8 @@ inline constexpr std::int64_t farAway = 64;
 std::pair<int, std::int64_t> placeOf(AtomRef array);
 /// The claims on an array; null where it has none.
 const ir::Claims *claimsOn(AtomRef array, const ir::Kernel &kernel);
+/// Whether every array that an access may touch has this claim.
+bool isClaimed(const Access &access, const ir::Kernel &kernel, std::optional<ir::Claim> ir::Claims::*claim);
 /// The user's name for an array.
 std::string nameOf(AtomRef array);
 

@@ -107,7 +107,8 @@ void Evaluator::store(const Stmt &stmt, Block &out) {
 void Evaluator::branch(const Stmt &stmt, Block &out) {
   if (stmt.endsLoop >= 0) {
     if (!interior_)
-      result_.loopTests.push_back({stmt.endsLoop, result_.code.size(), algebra_.equal(value(stmt.value).poly, 0)});
+      result_.loopTests.push_back(
+          {stmt.endsLoop, result_.code.size(), algebra_.equal(value(stmt.value).poly, 0), stmt.sparesFirst});
     return;
   }
   Value test = value(stmt.value);

@@ -30,6 +30,7 @@ struct Evaluation {
     int loop;
     std::size_t phase;
     Cond holds;
+    bool sparesFirst;
   };
   std::vector<LoopTest> loopTests;
   /// Results depend on where arrays lie: pointers are stored, or compared across arrays.

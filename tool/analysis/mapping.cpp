@@ -40,6 +40,7 @@ public:
       if (!boundLoop(loop)) return {};
     for (int dimension = 0; dimension < 3; ++dimension) joinIds(threads[dimension], blocks[dimension]);
     dropUnusedAxes();
+    if (mapping_.axes.empty() && stores_) addAxis(1, false);
     while (joinOthers()) {
     }
     for (survey(); splitByDivision(); survey()) {
@@ -149,9 +150,12 @@ private:
     for (const Access &access : evaluation.accesses)
       for (Cond part : access.path)
         if (guards.insert(part).second) gather(algebra_.select(part, 1, 0));
+    stores_ = llvm::any_of(evaluation.accesses, [](const Access &access) { return access.stores; });
+    assumed_ = std::move(evaluation.assumed);
+    guards_.clear();
     limits_.clear();
     for (Cond guard : guardsOfAllStores(evaluation.accesses, algebra_))
-      limits_.push_back(algebra_.sensible(algebra_.slack(guard)));
+      limits_.push_back(algebra_.sensible(guards_.emplace_back(algebra_.slack(guard))));
     loopTests_ = std::move(evaluation.loopTests);
     std::vector<Poly> ignored;
     for (const Evaluation::LoopTest &test : loopTests_)
@@ -171,7 +175,7 @@ private:
       for (auto &id : phase.ids) id.second = rewrite(id.second);
       for (Poly &guard : phase.guards) guard = rewrite(guard);
     }
-    for (Poly &form : forms_) form = rewrite(form);
+    for (Poly &form : llvm::concat<Poly>(forms_, guards_)) form = rewrite(form);
     for (Axis &axis : mapping_.axes)
       if (axis.extent) axis.extent = rewrite(*axis.extent);
   }
@@ -243,12 +247,43 @@ private:
     }
   }
 
+  /// Whether only the first thread along an axis stores anything, as under `if (threadIdx.x == 0)`.
+  bool storesOnlyAtZero(const Axis &axis) const {
+    return llvm::any_of(guards_, [&](const Poly &guard) {
+      return algebra_.range(guard.coefficientOf(axis.coordinate)).hi < 0 && isAffine(guard) &&
+             algebra_.range(guard.substitute(axis.coordinate, 0)).hi <= 0;
+    });
+  }
+
+  bool isInAnAddress(const Axis &axis) const {
+    return axis.sequential || llvm::any_of(llvm::ArrayRef(forms_).take_front(addressForms_),
+                                           [&](const Poly &form) { return form.mentions(axis.coordinate); });
+  }
+
+  bool isRead(const Axis &axis) const {
+    bool read = false;
+    ir::forEachExpr(body_, [&](const ir::Expr &expr) {
+      if (expr.op != Op::ThreadIdx && expr.op != Op::BlockIdx) return;
+      read |= anyAtom(mapping_.phases[0].ids.at({expr.op, static_cast<int>(expr.value)}),
+                      [&](AtomRef atom) { return atom == axis.coordinate; });
+    });
+    return read;
+  }
+
   void dropUnusedAxes() {
+    // Where no address shows an axis, as in out[hash(id)], the ids that the body reads are the grid.
+    bool hidden = stores_ && llvm::none_of(mapping_.axes, [&](const Axis &axis) { return isInAnAddress(axis); });
     for (const Axis &axis : std::vector(mapping_.axes)) {
-      auto addresses = llvm::ArrayRef(forms_).take_front(addressForms_);
-      if (axis.sequential || llvm::any_of(addresses, [&](const Poly &form) { return form.mentions(axis.coordinate); }))
+      if (isInAnAddress(axis)) continue;
+      if (storesOnlyAtZero(axis)) {
+        // The other threads are idle only as long as their ids do not overflow.
+        mapping_.preconditions.push_back(maxCoordinate - axis.extent.value_or(1));
+        llvm::append_range(mapping_.preconditions, assumed_);
+      } else if (hidden && isRead(axis)) {
         continue;
-      mapping_.preconditions.push_back(1 - axis.extent.value_or(1));
+      } else {
+        mapping_.preconditions.push_back(1 - axis.extent.value_or(1));
+      }
       replace(axis.coordinate, 0);
     }
   }
@@ -408,7 +443,11 @@ private:
   std::vector<Poly> forms_;
   /// How many of the forms lie under addresses; the rest lie under guards.
   std::size_t addressForms_ = 0;
-  /// The values that are not negative at any store.
+  bool stores_ = false;
+  /// The values that are not negative at any store, given that those in `assumed_` are not.
+  std::vector<Poly> guards_;
+  std::set<Poly> assumed_;
+  /// The same where nothing overflows, and the tests of lifted loops.
   std::vector<Poly> limits_;
   std::vector<Evaluation::LoopTest> loopTests_;
   /// The test that gives each lifted loop its extent.

@@ -37,11 +37,12 @@ struct Mapping {
   bool guessesBlock = false;
 
   int rank() const { return static_cast<int>(axes.size()); }
+  bool isOnePoint() const { return rank() == 1 && axes[0].extent == 1; }
 };
 
 /// Finds the axes from the addresses that `body` stores to. `loops` of its loops have been lifted, and `rowLengths` are
-/// the extents that a `shape` claims. The result may have more than maxRank axes. It has none if a lifted
-/// loop's tests do not bound its iterations.
+/// the extents that a `shape` claims. The result may have more than maxRank axes. It has none if nothing is
+/// stored, or if a lifted loop's tests do not bound its iterations.
 Mapping findMapping(const ir::Block &body, int loops, llvm::ArrayRef<Poly> rowLengths, Algebra &algebra,
                     ir::Pool &pool);
 

@@ -73,7 +73,7 @@ Range rangeOf(ir::Type type);
 struct Atom {
   enum class Kind : std::uint8_t {
     Coordinate, ///< of the point computed; not negative
-    Uniform,    ///< `expr`: an argument, a launch dimension or a __constant__ integer
+    Uniform,    ///< `expr`: an argument, a launch dimension, or an integer in constant or steady memory
     Array,      ///< `expr`: a pointer among the arguments
     Object,     ///< the address of `variable`
     Counter,    ///< counts a loop's iterations in `variable`, from 0 to at most `a` where that is `bounded`
@@ -100,6 +100,9 @@ struct Atom {
   ir::VariableRef variable = nullptr;
   Cond condition = nullptr;
   Poly a, b;
+
+  /// A Uniform that lies `a` bytes into the array or the __device__ variable `b`.
+  bool isLoaded() const { return kind == Kind::Uniform && b != 0; }
 };
 
 /// A truth value, with negations pushed down to the comparisons. Equal conditions are the same object.

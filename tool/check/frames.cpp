@@ -102,7 +102,8 @@ private:
   }
 
   std::optional<Strides> radiiOf(const ir::Claims *claims) const {
-    if (!claims || !claims->window) return claims && claims->injective ? std::optional(Strides()) : std::nullopt;
+    if (!claims || !claims->window)
+      return claims && claims->injective && !claims->irregular ? std::optional(Strides()) : std::nullopt;
     std::vector<Poly> given;
     for (const ir::Argument &argument : claims->window->arguments) {
       std::vector<Poly> ignored;

@@ -30,12 +30,17 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
   const emit::Stage &stage = plan.stage;
   int rank = stage.mapping.rank();
   bool lifted = llvm::any_of(stage.mapping.axes, [](const Axis &axis) { return axis.sequential; });
-  remark(kernel.location, formatv("'{0}' computes a {1}-D grid{2}", kernel.name, rank,
-                                  lifted ? "; its loop is an axis of the grid" : ""));
+  if (stage.mapping.isOnePoint())
+    remark(kernel.location, "'" + kernel.name + "' computes one point");
+  else
+    remark(kernel.location, formatv("'{0}' computes a {1}-D grid{2}", kernel.name, rank,
+                                    lifted ? "; its loop is an axis of the grid" : ""));
 
   for (AtomRef array : stage.arrays) {
     const ir::Claims *claims = claimsOn(array, kernel);
-    const auto &claim = !claims ? std::nullopt : claims->window ? claims->window : claims->injective;
+    ir::Location location = kernel.location;
+    for (auto claim : {&ir::Claims::scatter, &ir::Claims::irregular, &ir::Claims::injective, &ir::Claims::window})
+      if (const std::optional<ir::Claim> &made = claims ? claims->*claim : std::nullopt) location = made->location;
     auto touched = [&](bool writes, bool anywhere) {
       return llvm::any_of(stage.footprint.touches, [&](const Touch &touch) {
         return touch.array == array && (touch.kind != Touch::Kind::Read) == writes &&
@@ -57,14 +62,14 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     if (touched(false, true)) uses.emplace_back("may be read anywhere, so each device needs all of it");
     if (touched(true, false)) uses.emplace_back(viewed(true) ? "is injective" : "is written in program order");
     if (touched(true, true)) uses.emplace_back("may be written anywhere");
-    remark(claim ? claim->location : kernel.location,
-           "'" + (claims ? claims->name : nameOf(array)) + "' " + llvm::join(uses, ", and "));
+    remark(location, "'" + (claims ? claims->name : nameOf(array)) + "' " + llvm::join(uses, ", and "));
   }
   std::set<std::uint64_t> seen;
   for (const Access &access : plan.ordinary) {
     std::set<AtomRef> roots = rootsOf(access.address);
     AtomRef root = *roots.begin();
     const ir::Claims *claims = root && root->kind == Atom::Kind::Array ? claimsOn(root, kernel) : nullptr;
+    if (isClaimed(access, kernel, access.stores ? &ir::Claims::scatter : &ir::Claims::irregular)) continue;
     if (claims && !stage.interiors.empty() && seen.insert(access.location.begin).second)
       remark(access.location,
              formatv("this {0} of '{1}' is not tiled: its address does not move with the point, one cell at a time",
@@ -92,7 +97,7 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     remark(*stage.footprint.stray, "stays on one device: this access is not to an array among its arguments");
   else if (stage.footprint.usesAddresses)
     remark(kernel.location, "stays on one device: it stores or compares the addresses of its arrays");
-  else
+  else if (!stage.mapping.isOnePoint())
     remark(kernel.location, formatv("splits over devices along {0}", "xyz"[rank - 1]));
   return remarks;
 }

@@ -33,6 +33,8 @@ struct Version {
   /// All that were evaluated, those that the code still makes, and those of them that have no tap.
   std::vector<Access> accesses, live, ordinary;
   std::optional<ir::Refusal> failure;
+  /// It fails only by stores that are claimed to go anywhere.
+  bool scatters = false;
 };
 
 int loopDepthOf(const ir::Block &block) {
@@ -78,8 +80,7 @@ public:
     print("lowering", kernel_.body);
 
     std::optional<Form> form = chooseForm();
-    if (!form)
-      return refuse("its threads do not form a grid of one to three axes, or its strides are loaded from memory");
+    if (!form) return refuse("its threads do not form a grid of one to three axes");
     print("lifting", form->body);
     if (const Access *store = storeToArgument(*form))
       return {.refusal = ir::Refusal{store->location, "it changes an argument through a pointer or an index"}};
@@ -111,11 +112,12 @@ public:
       if (versions.size() == 1) specialiseRadius(*form, edges, general, stage.interiors);
       for (const Version &version : versions)
         if (!version.failure) stage.interiors.push_back(version.interior);
-      if (stage.interiors.empty())
-        plan.untiled = general.failure;
-      else
+      if (!stage.interiors.empty())
         plan.shortfall = shortfallOf(general, stage.interiors);
+      else if (!general.scatters)
+        plan.untiled = general.failure;
     }
+    if (form->mapping.isOnePoint()) plan.untiled.reset();
     // Last, since every evaluation may add to both.
     requireFacts(stage);
     for (AtomRef array : algebra_.arrays())
@@ -270,18 +272,28 @@ private:
       interior.fusion = schedule::fuseSteps(code, interior.views, form.mapping.rank());
     interior.body = transform::jam(code, choice.lockstep);
 
-    auto store = llvm::find_if(version.ordinary, [](const Access &access) { return access.stores; });
-    auto looped = llvm::find_if(version.ordinary, [](const Access &access) { return access.stores && access.inLoop; });
-    if (looped != version.ordinary.end())
-      version.failure = {looped->location, "the loop around this store cannot become an axis of the grid"};
-    else if (llvm::none_of(interior.views, [](const View &view) { return view.output; }))
-      version.failure = store == version.ordinary.end()
-                            ? ir::Refusal{kernel_.location, "it stores nothing away from the grid's edges"}
-                            : ir::Refusal{store->location,
-                                          "the address of this store does not move with the point, one cell at a time"};
-    else if (interior.schedules.empty())
-      version.failure = {kernel_.location, "its window does not fit in shared memory"};
+    findFailure(version);
     return version;
+  }
+
+  void findFailure(Version &version) const {
+    bool hasOutput = llvm::any_of(version.interior.views, [](const View &view) { return view.output; });
+    std::vector<Access> stores;
+    std::ranges::copy_if(version.ordinary, std::back_inserter(stores),
+                         [&](const Access &access) { return access.stores && (access.inLoop || !hasOutput); });
+    auto blame = [&](const Access &access) {
+      return std::pair(!isClaimed(access, kernel_, &ir::Claims::scatter), access.inLoop);
+    };
+    if (auto store = std::ranges::max_element(stores, {}, blame); store != stores.end()) {
+      version.scatters = !blame(*store).first;
+      version.failure = {store->location,
+                         store->inLoop ? "the loop around this store cannot become an axis of the grid"
+                                       : "the address of this store does not move with the point, one cell at a time"};
+    } else if (!hasOutput) {
+      version.failure = {kernel_.location, "it stores nothing away from the grid's edges"};
+    } else if (version.interior.schedules.empty()) {
+      version.failure = {kernel_.location, "its window does not fit in shared memory"};
+    }
   }
 
   /// Where arguments decide which array is which, or how large a cell is, a version for each likely answer. Otherwise,

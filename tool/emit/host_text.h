@@ -18,18 +18,20 @@ public:
   /// A function with these statements, after wide copies of the arguments that they have used.
   std::string function(llvm::StringRef head, llvm::ArrayRef<std::string> statements);
 
-  /// The loads from constant memory among the values so far; the host holds them in `observed`.
+  /// The loads from constant or device memory among the values so far; the host holds them in `observed`.
   const std::vector<analysis::AtomRef> &observed() const { return observed_; }
   /// The arguments used so far, and those of them too wide for their products to be safe.
   const ir::VariableSet &arguments() const { return arguments_; }
   const std::vector<analysis::AtomRef> &wideValues() const { return wide_; }
+  /// Every integer that the values so far depend on.
+  const std::vector<analysis::AtomRef> &inputs() const { return inputs_; }
 
 private:
   std::string atom(analysis::AtomRef atom);
   std::string condition(analysis::Cond condition);
 
   ir::Printer &printer_;
-  std::vector<analysis::AtomRef> observed_, wide_;
+  std::vector<analysis::AtomRef> observed_, wide_, inputs_;
   ir::VariableSet arguments_, copies_;
 };
 

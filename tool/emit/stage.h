@@ -40,6 +40,8 @@ struct Stage {
   std::vector<analysis::Poly> windows;
   analysis::ArrayPairs ordered;
   std::vector<analysis::AtomRef> arrays;
+  /// The values in device memory that are taken not to change during a launch.
+  std::vector<analysis::AtomRef> loaded;
   /// The launcher takes the first that suits the launch.
   std::vector<Interior> interiors;
   /// Some product is fused with a sum.

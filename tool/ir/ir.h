@@ -174,6 +174,8 @@ struct Stmt {
   int loopDepth = 0;
   /// An If that leaves the lifted loop of this number. The grid's bounds take its place.
   int endsLoop = -1;
+  /// The source makes that test only after an iteration, so the first one runs whatever it says.
+  bool sparesFirst = false;
   Location location;
 };
 

@@ -10,6 +10,13 @@ __global__ void written([[maps::window(1)]] float *a, int w) {
   // CHECK: |                                          , maps::injective{{$}}
 }
 
+__global__ void gathered([[maps::irregular]] float *a, const int *cells) {
+  a[cells[threadIdx.x]] = 0;
+  // CHECK: :[[@LINE-1]]:3: error: 'a' is written, but an irregular array is only read
+  // CHECK: :[[@LINE-3]]:28: note: 'irregular' is declared here; add 'scatter'
+  // CHECK: |                                           , maps::scatter{{$}}
+}
+
 __global__ void noWindow([[maps::injective]] float *a, int w, int colour) {
   POINT;
   if ((x + y) % 2 == colour) a[y * w + x] = a[y * w + x + 1];

@@ -60,8 +60,8 @@ struct Flags {
 KERNEL(bits) { out[I] = ((const Flags *)in)[I].on; }
 // CHECK: :[[@LINE-1]]:25: warning: 'bits' is left as it is: it uses a bit-field
 
-KERNEL(oneThread) { out[0] = in[0]; }
-// CHECK: :[[@LINE-1]]:8: warning: 'oneThread' is left as it is: its threads do not form a grid of one to three axes, or its strides are loaded from memory
+KERNEL(fourAxes) { out[in[blockIdx.x] + in[blockIdx.y + 99] + in[threadIdx.x + 999] + in[threadIdx.y]] = 0; }
+// CHECK: :[[@LINE-1]]:8: warning: 'fourAxes' is left as it is: its threads do not form a grid of one to three axes
 
 struct Table {
   int at[4];

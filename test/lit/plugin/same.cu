@@ -28,7 +28,7 @@ __global__ void smooth([[maps::window(RADIUS)]] const float *in, [[maps::injecti
 }
 
 // CHECK: :[[@LINE+1]]:26: warning: 'gather' is left as it is
-__global__ void gather([[maps::irregular]] const float *in) {}
+__global__ void gather([[maps::traversal]] const float *in) {}
 
 void run(float *a, float *b, int n) {
   [[maps::iterate]] for (int t = 0; t < 4; ++t)
