@@ -1,4 +1,4 @@
-"""Compares mapsc's build of random window kernels with their plain build. See docs/testing.md."""
+"""Compares mapsc's build of random kernels, loops and pipelines with their plain build. See docs/testing.md."""
 
 import argparse
 import dataclasses
@@ -10,16 +10,17 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from case import Case
 from choices import CaseId
+from families import generate
 from programs import HERE, Batch, Builder, BuildError, write_sources
 from report import print_coverage, print_summary
-from trial import Result, judge
+from trial import Result, goal, judge
 
 
 def parse_cases(text: str) -> list[CaseId]:
     first, dash, last = text.partition("-")
-    return [CaseId(seed) for seed in range(int(first), int(last) + 1)] if dash else [CaseId.parse(text)]
+    case = CaseId.parse(first)
+    return [dataclasses.replace(case, seed=seed) for seed in range(case.seed, int(last) + 1)] if dash else [case]
 
 
 def parse_options() -> argparse.Namespace:
@@ -34,6 +35,7 @@ def parse_options() -> argparse.Namespace:
         command.add_argument(
             "cases", nargs="+", type=parse_cases, help="seeds: 17, 1-2000, or 17:edge,rank from shrink"
         )
+        command.add_argument("--loops", action="store_true", help="loops and pipelines: 17 then means L17")
     for command in (run, build, shrink):
         command.add_argument("--mapsc", type=Path, default=HERE / "../../build/bin/mapsc")
         command.add_argument("--folder", type=Path, default=HERE / "../../build/fuzz", help="where programs go")
@@ -45,9 +47,11 @@ def parse_options() -> argparse.Namespace:
     for command in (run, build, check, shrink):
         command.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     for command in (run, check):
-        command.add_argument("--coverage", action="store_true", help="count tiled kernels by idiom; list the others")
-        command.add_argument("--least-tiled", type=int, default=0, help="fail if fewer cases are tiled")
-    shrink.add_argument("--untiled", action="store_true", help="keep the case untiled, instead of failing")
+        command.add_argument("--coverage", action="store_true", help="count tiled or fused cases by idiom")
+        command.add_argument(
+            "--least-tiled", "--least-fused", dest="least", type=int, default=0, help="fail if fewer cases are"
+        )
+    shrink.add_argument("--untiled", "--unfused", action="store_true", help="keep the case so, instead of failing")
     return parser.parse_args()
 
 
@@ -73,7 +77,7 @@ def judge_all(options: argparse.Namespace, batches: list[Batch], target: str) ->
 
 def shrink(options: argparse.Namespace, case: CaseId) -> None:
     """Each round builds many variants into one program, since that costs little more than one does."""
-    is_kept: Callable[[Result], bool] = (lambda r: not r.tiled) if options.untiled else (lambda r: bool(r.failures))
+    is_kept: Callable[[Result], bool] = (lambda r: not r.optimised) if options.untiled else (lambda r: bool(r.failures))
 
     def survivors(variants: list[CaseId], contract: bool) -> list[Result]:
         batches = build_all(options, variants, contract)
@@ -83,7 +87,7 @@ def shrink(options: argparse.Namespace, case: CaseId) -> None:
     contract = any(result.failures and all("contracted" in text for text in result.failures) for result in best)
     while best:
         case = CaseId.parse(best[0].case)
-        singles = survivors([case.simplify(name) for name in Case(case, "").decisions], contract)
+        singles = survivors([case.simplify(name) for name in generate(case).decisions], contract)
         if not singles:
             folder = options.folder / f"seed{case.seed}"
             write_sources(folder, [case])
@@ -92,15 +96,17 @@ def shrink(options: argparse.Namespace, case: CaseId) -> None:
             return
         names = [name for result in singles for name in CaseId.parse(result.case).simplified - case.simplified]
         best = survivors([case.simplify(*names[:count]) for count in range(len(names), 0, -1)], contract)
-    print(f"{case} has nothing to shrink: it {'is tiled' if options.untiled else 'passes'}")
+    print(f"{case} has nothing to shrink: it {'is ' + goal(case) if options.untiled else 'passes'}")
 
 
 def main() -> int:
     options = parse_options()
     cases = [case for group in getattr(options, "cases", []) for case in group]
+    if getattr(options, "loops", False):
+        cases = [dataclasses.replace(case, is_loop=True) for case in cases]
     if options.command == "show":
         for identity in cases:
-            case = Case(identity, f"case{identity.seed}")
+            case = generate(identity, f"case{identity.seed}")
             print(*case.header, *case.source, sep="\n")
         return 0
 
@@ -123,7 +129,7 @@ def main() -> int:
     if options.coverage:
         print_coverage(results)
     print_summary(results)
-    return any(result.failures for result in results) or sum(result.tiled for result in results) < options.least_tiled
+    return any(result.failures for result in results) or sum(result.optimised for result in results) < options.least
 
 
 if __name__ == "__main__":

@@ -1,19 +1,18 @@
 """One kernel and the host code that launches it."""
 
-from choices import CaseId, Choices
+from choices import CaseId
 from kernel import Array, Kernel
 from plan import Plan
+from sample import Sample
 from text import Lines, block, commas
 
 MACROS = ["NX", "NY", "NZ", "AT", "LAUNCH"]
 
 
-class Case:
-    """`source` defines `BUILD::<name>::run`, and may include `header` as "<name>.h"."""
-
+class Case(Sample):
     def __init__(self, identity: CaseId, name: str) -> None:
-        self.identity, self.name = identity, name
-        self._choose = choose = Choices(identity)
+        super().__init__(identity, name)
+        choose = self._choose
         self._plan = plan = Plan(choose)
         self._kernel = kernel = Kernel(plan)
         self._launch = choose.pick(
@@ -38,25 +37,12 @@ class Case:
         ]
         self.header = self._in_namespace(shared) if shared else []
         self.source = [
-            f"// Case {identity}: {commas(self.idioms)}",
+            self._title(),
             *(f"#include <{include}>" for include in includes if include),
             *[f'#include "{name}.h"'] * bool(shared),
             *self._in_namespace(own),
             *(f"#undef {macro}" for macro in MACROS if any(f"#define {macro}" in line for line in shared + own)),
         ]
-
-    @property
-    def idioms(self) -> list[str]:
-        """How the case differs from the textbook's kernel."""
-        return [f"{name} {option}".strip() for name, option in self._choose.unusual.items()]
-
-    @property
-    def decisions(self) -> list[str]:
-        """The names of the decisions that could be simpler."""
-        return list(self._choose.unusual)
-
-    def _in_namespace(self, lines: Lines) -> Lines:
-        return [f"namespace BUILD::{self.name} {{", *lines, "}"]
 
     def _allocate(self, array: Array) -> str:
         # With no guard bytes, the CPU executor stops any access past either end.

@@ -10,21 +10,25 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class CaseId:
-    """A seed, and the decisions that take their simplest option instead. Written as `17` or `17:edge,layout`."""
+    """A seed, and the decisions that take their simplest option instead.
+
+    Written as `17` or `17:edge,layout` for a window kernel, and as `L17` for a loop or a pipeline.
+    """
 
     seed: int
     simplified: frozenset[str] = frozenset()
+    is_loop: bool = False
 
     @staticmethod
     def parse(text: str) -> "CaseId":
         seed, _, names = text.partition(":")
-        return CaseId(int(seed), frozenset(filter(None, names.split(","))))
+        return CaseId(int(seed.removeprefix("L")), frozenset(filter(None, names.split(","))), seed.startswith("L"))
 
     def __str__(self) -> str:
-        return f"{self.seed}:{','.join(sorted(self.simplified))}".rstrip(":")
+        return f"{'L' * self.is_loop}{self.seed}:{','.join(sorted(self.simplified))}".rstrip(":")
 
     def simplify(self, *names: str) -> "CaseId":
-        return CaseId(self.seed, self.simplified.union(names))
+        return CaseId(self.seed, self.simplified.union(names), self.is_loop)
 
 
 class Choices:
@@ -34,6 +38,11 @@ class Choices:
         self.case = case
         self.unusual: dict[str, str] = {}
         """The decisions that did not take their first option."""
+        self._restraint, self._exempt = 0.0, frozenset[str]()
+
+    def restrain(self, probability: float, exempt: frozenset[str]) -> None:
+        """From now on, a decision that is not exempt takes its first option with this probability, before any draw."""
+        self._restraint, self._exempt = probability, exempt
 
     def numbers(self, name: str) -> random.Random:
         return random.Random(f"{self.case.seed} {name}")
@@ -41,7 +50,8 @@ class Choices:
     def pick(self, name: str, weights: Mapping[T, float]) -> T:
         """The first option is the simplest. A weight of zero, or False, rules an option out."""
         options = [option for option, weight in weights.items() if weight]
-        if name in self.case.simplified:
+        restrained = name not in self._exempt and self.numbers(f"restrain {name}").random() < self._restraint
+        if restrained or name in self.case.simplified:
             return options[0]
         [picked] = self.numbers(name).choices(options, [weights[option] for option in options])
         if picked != options[0]:

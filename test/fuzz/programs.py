@@ -5,8 +5,8 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from case import Case
 from choices import CaseId
+from families import generate
 
 HERE = Path(__file__).resolve().parent
 DIAGNOSTIC = re.compile(r"^(.+?):(\d+):\d+: (?:remark|warning): (.*)$", re.MULTILINE)
@@ -36,7 +36,7 @@ class Batch:
 def write_sources(folder: Path, identities: list[CaseId]) -> list[int]:
     """Writes cases.cu and its headers. Returns the line at which each case starts."""
     folder.mkdir(parents=True, exist_ok=True)
-    cases = [Case(identity, f"case{number}") for number, identity in enumerate(identities)]
+    cases = [generate(identity, f"case{number}") for number, identity in enumerate(identities)]
     lines, first_lines = ['#include "harness.h"'], []
     for case in cases:
         first_lines.append(len(lines) + 2)

@@ -8,12 +8,18 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from choices import CaseId
 from programs import Batch
 
 LOG_LINE = re.compile(r"^maps: (.+?):(\d+): (?!loop:)(.*)$", re.MULTILINE)
 TILED = re.compile(r"generated \((?!untiled|point by point)")
+FUSED = re.compile(r"generated \((?!not fused)[^)]*(?<!not )\bfused")
 DEVICE_COUNTS = [2, 3, 4, 5, 8]
 SECONDS_FOR_A_PROGRAM = 600
+
+
+def goal(case: CaseId) -> str:
+    return "fused" if case.is_loop else "tiled"
 
 
 @dataclass
@@ -22,12 +28,13 @@ class Result:
     remarks: list[str]
     failures: list[str] = field(default_factory=list)
     log: str = ""
-    """What MAPS_LOG said of it on one device."""
+    """What MAPS_LOG said of it on one device, a line for each launch site."""
     split: bool = False
 
     @property
-    def tiled(self) -> bool:
-        return bool(TILED.search(self.log))
+    def optimised(self) -> bool:
+        """Whether a window kernel was tiled, or any launch of a loop or a pipeline fused."""
+        return bool((FUSED if CaseId.parse(self.case).is_loop else TILED).search(self.log))
 
 
 @dataclass
@@ -54,7 +61,7 @@ def run_program(program: Path, batch: Batch, settings: dict[str, str]) -> list[O
             _, outputs[first].hash, outputs[first].verdict = line.split(" ", 2)
             first += 1
         for file, number, text in LOG_LINE.findall(done.stderr):
-            outputs[batch.case_at(file, int(number))].log = text
+            outputs[batch.case_at(file, int(number))].log += f"{text}\n"
         if done.returncode:
             complaints = [line for line in done.stderr.splitlines() if not re.match(r"maps: \S+:\d+: ", line)]
             at_fault = outputs[min(first, len(outputs) - 1)]
@@ -69,7 +76,7 @@ def machine_shapes(batch: Batch, target: str, every_count: bool) -> list[dict[st
     counts = random.Random(batch.cases[0]).sample(DEVICE_COUNTS, 2)
     schedules = [tiled, by_size]
     splits = itertools.product(DEVICE_COUNTS, schedules) if every_count else zip(counts, schedules, strict=True)
-    shapes = [tiled]
+    shapes = schedules.copy() if any(CaseId.parse(case).is_loop for case in batch.cases) else [tiled]
     for count, schedule in splits:
         # Only the CPU executor is sure to have several devices.
         shapes.append(schedule | {"MAPS_DEVICES": ",".join(str(n * (target == "cpu")) for n in range(count))})
@@ -82,12 +89,13 @@ def judge(root: Path, batch: Batch, target: str, every_count: bool) -> list[Resu
     results = [Result(case, remarks) for case, remarks in zip(batch.cases, batch.remarks, strict=True)]
     exact, contracted = root / batch.folder / "exact", root / batch.folder / "contracted"
     first_hashes: dict[str, str] = {}
-    for settings in machine_shapes(batch, target, every_count):
+    shapes = machine_shapes(batch, target, every_count)
+    for settings in shapes:
         shape = " ".join(f"{name}={value}" for name, value in settings.items())
         for result, output in zip(results, run_program(exact, batch, settings), strict=True):
             if output.verdict != "same":
                 result.failures.append(f"{shape}: {output.verdict}")
-            if "MAPS_DEVICES" not in settings:
+            if settings == shapes[0]:
                 result.log = output.log
             result.split |= "; devices " in output.log
         if not contracted.exists():

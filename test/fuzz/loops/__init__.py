@@ -1,0 +1,1 @@
+"""Random time loops and pipelines."""
