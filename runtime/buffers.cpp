@@ -13,13 +13,6 @@ bool holds(const Allocation &allocation, std::uintptr_t address) {
   return allocation.begin <= address && address < allocation.end;
 }
 
-/// The host and other devices can use any other kind of memory with no call that the runtime would hear of.
-bool isPlainMemoryOf(int device, const void *pointer) {
-  cudaPointerAttributes attributes{};
-  return quietly([&] { return cudaPointerGetAttributes(&attributes, pointer); }) &&
-         attributes.type == cudaMemoryTypeDevice && attributes.device == device;
-}
-
 /// Widens a read such as `source[t]` to whole pages, so that the launches of many steps share one plan.
 void widenUniformRead(Access &access) {
   constexpr Index page = 4096;

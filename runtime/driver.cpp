@@ -49,6 +49,12 @@ bool runtime::hostCanTouch(const void *address) {
   return attributes.type == cudaMemoryTypeManaged || attributes.type == cudaMemoryTypeHost;
 }
 
+bool runtime::isPlainMemoryOf(int device, const void *pointer) {
+  cudaPointerAttributes attributes{};
+  return quietly([&] { return cudaPointerGetAttributes(&attributes, pointer); }) &&
+         attributes.type == cudaMemoryTypeDevice && attributes.device == device;
+}
+
 std::uint64_t runtime::allocationId(const void *address) {
   return attributeOf(reinterpret_cast<CUdeviceptr>(address), CU_POINTER_ATTRIBUTE_BUFFER_ID);
 }

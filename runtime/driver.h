@@ -12,6 +12,9 @@ bool isPartOfReservation(const Allocation &allocation);
 /// call.
 bool hostCanTouch(const void *address);
 
+/// The host and other devices can use any other kind of memory with no call that the runtime would hear of.
+bool isPlainMemoryOf(int device, const void *pointer);
+
 /// A number that no other allocation of this process ever has; 0 outside any allocation.
 std::uint64_t allocationId(const void *address);
 

@@ -1,10 +1,9 @@
 // The runtime's entry points: each launch runs at once, or joins this thread's queue.
 #include "check/check.h"
 #include "check/scratch.h"
-#include "devices.h"
-#include "log.h"
-#include "queue.h"
-#include "repeats.h"
+#include "fuse/fuser.h"
+#include "fuse/tasks.h"
+#include "outlet.h"
 
 #include <utility>
 
@@ -14,47 +13,34 @@ namespace {
 
 /// The outermost Loop since the innermost Pause.
 thread_local const Site *currentLoop = nullptr;
-/// Set only inside a Loop or a call of submit().
-thread_local Queue *queue = nullptr;
-
 /// Set only inside a Loop.
-thread_local Repeats *repeats = nullptr;
+thread_local fuse::Fuser *fuser = nullptr;
+/// The launches that loops have taken, and their number when the innermost Loop began.
+thread_local Index launches = 0, launchesBefore = 0;
 
 void flush() {
-  if (repeats) std::unique_ptr<Repeats>(std::exchange(repeats, nullptr))->flush();
-  if (queue) std::exchange(queue, nullptr)->release();
+  if (fuser) std::exchange(fuser, nullptr)->release();
+  gather();
 }
 
-bool usesOtherDevices(int home) {
-  const std::vector<int> &devices = requestedDevices();
-  return devices.size() > 1 || (devices.size() == 1 && devices.front() != home);
-}
-
-/// Gets this thread a queue for the launch, or says why not.
-const char *openQueue(int home, cudaStream_t stream) {
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  // Where this fails, so does the launch, whose error then takes its place.
-  if (cudaStreamIsCapturing(stream, &capture) != cudaSuccess) return "its stream cannot be used";
-  if (capture != cudaStreamCaptureStatusNone) return "its stream is being captured";
-  if (!queue) queue = Queue::acquire(home);
-  return queue ? nullptr : "another thread is using the devices";
+void submitInLoop(Launch launch) {
+  if (!fuser) fuser = &fuse::Fuser::acquire(launch.target->device);
+  ++launches;
+  fuser->submit(std::move(launch));
 }
 
 void runGenerated(const Target &target, const Config &config, void **arguments, const void *merge) {
-  const bool wantsSplit = usesOtherDevices(target.device);
-  if (!wantsSplit && currentLoop && target.generated->repeat) {
-    if (!repeats) repeats = new Repeats;
-    return repeats->submit(target, *currentLoop, config, arguments);
-  }
+  const Kernel &kernel = *target.generated;
+  const bool mayFuse = currentLoop && (currentLoop->fusions || kernel.repeat);
   // On one device nothing is gained by holding any other launch back.
-  const char *refusal = wantsSplit ? openQueue(target.device, config.stream) : nullptr;
-  if (!wantsSplit || refusal) {
+  if (!mayFuse && !usesOtherDevices(target.device)) {
     flush();
-    return logLaunch(target, currentLoop, {target.generated->run(config, arguments), {}, refusal});
+    return logLaunch(target, currentLoop, {kernel.run(config, arguments)});
   }
-
-  queue->push({&target, currentLoop, config.stream, target.generated->bind(config, arguments), merge});
-  if (!currentLoop) flush();
+  Launch launch{&target, currentLoop, config.stream, kernel.bind(config, arguments), merge};
+  if (currentLoop) return submitInLoop(std::move(launch));
+  issue(std::move(launch));
+  flush();
 }
 
 } // namespace
@@ -75,19 +61,32 @@ void submit(Site &site, const void *kernel, const Config &config, void **argumen
   });
 }
 
-bool submitCopy(Site &, void *, const void *, std::size_t, cudaStream_t) { return false; }
+bool submitCopy(Site &site, void *to, const void *from, std::size_t bytes, cudaStream_t stream) {
+  // A copy that follows no launch has nothing to be fused with.
+  if (!fuser) return false;
+  const fuse::CopyStage copy{static_cast<char *>(to), static_cast<const char *>(from), static_cast<Index>(bytes)};
+  if (!fuser->accepts(copy, stream)) return false;
+  const Target &target = targetOf(site, &fuse::copyKernel, &fuse::copyKernel);
+  submitInLoop({&target, currentLoop, stream, fuse::copyTask(copy, stream), fuser->mergeKernel()});
+  return true;
+}
 
-void discard(const void *buffer) { check::poison(buffer, flush); }
+void discard(const void *buffer) {
+  check::poison(buffer, flush);
+  if (fuser) fuser->discard(buffer, launches - launchesBefore);
+}
 
 } // namespace runtime
 
-Loop::Loop(Site &site) : outermost_(!runtime::currentLoop) {
+Loop::Loop(Site &site)
+    : outermost_(!runtime::currentLoop), launchesBefore_(std::exchange(runtime::launchesBefore, runtime::launches)) {
   if (!outermost_) return;
   runtime::currentLoop = &site;
   runtime::logLoopEntry(site);
 }
 
 Loop::~Loop() {
+  runtime::launchesBefore = launchesBefore_;
   if (!outermost_) return;
   runtime::flush();
   runtime::currentLoop = nullptr;

@@ -90,6 +90,8 @@ constexpr const char *loopName = "loop";
 
 } // namespace
 
+bool isLogging() { return Log::get(); }
+
 void logLaunch(const Target &target, const Site *loop, const Report &report) {
   Log *log = Log::get();
   if (!log) return;

@@ -16,9 +16,11 @@ struct Report {
   const char *notSplit = nullptr;
   /// What it fetched from other logical devices.
   Index haloBytes = 0;
-  /// Why it ran by itself although it repeats the launch before it.
+  /// Why it ran by itself although it is in a loop.
   const char *notFused = nullptr;
 };
+
+bool isLogging();
 
 /// Both do nothing unless MAPS_LOG is set. `loop` is the outermost loop around the launch, or null.
 void logLaunch(const Target &target, const Site *loop, const Report &report);

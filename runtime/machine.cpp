@@ -59,15 +59,14 @@ cudaError_t Machine::setUp() {
   }
   for (auto &[device, physical] : physical_) {
     MAPS_TRY(cudaSetDevice(device));
-    MAPS_TRY(createPool(device));
+    MAPS_TRY(createSharedPool(device));
     MAPS_TRY(cudaMalloc(&physical.canary, 1));
     physical.canaryId = allocationId(physical.canary);
   }
   return cudaSuccess;
 }
 
-cudaError_t Machine::createPool(int device) {
-  cudaMemPool_t &pool = physical_[device].pool;
+cudaError_t createPool(int device, cudaMemPool_t &pool) {
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, device};
@@ -76,8 +75,12 @@ cudaError_t Machine::createPool(int device) {
   std::size_t available = 0, total = 0;
   MAPS_TRY(cudaMemGetInfo(&available, &total));
   std::uint64_t kept = total / keptShare;
-  MAPS_TRY(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept));
+  return cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
+}
 
+cudaError_t Machine::createSharedPool(int device) {
+  cudaMemPool_t &pool = physical_[device].pool;
+  MAPS_TRY(createPool(device, pool));
   // Access lets copies go straight between devices; without it CUDA stages them. A pool's access is its own, so the
   // user's cudaDeviceEnablePeerAccess finds things as in the plain build.
   for (const auto &[peer, physical] : physical_) {

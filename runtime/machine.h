@@ -13,6 +13,9 @@ namespace maps::runtime {
 /// For calls that fail only when the context is lost. The error stays for cudaGetLastError, and the first is printed.
 void require(cudaError_t status);
 
+/// Makes a pool that keeps some of what is freed for the next loop. The device is current.
+cudaError_t createPool(int device, cudaMemPool_t &pool);
+
 /// Besides the devices' lanes there is one stream on the home device, the one with the user's buffers. It allocates,
 /// frees and gathers, between a join() and a fork(). The home device is current except where a function says otherwise.
 class Machine {
@@ -70,7 +73,7 @@ private:
 
   Machine(std::vector<int> devices, int home) : devices_(std::move(devices)), home_(home), current_(home) {}
   cudaError_t setUp();
-  cudaError_t createPool(int device);
+  cudaError_t createSharedPool(int device);
   void select(int device);
   void order(cudaStream_t first, std::span<const Lane> then);
 

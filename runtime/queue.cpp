@@ -24,6 +24,7 @@ Queue *Queue::acquire(int home) {
 }
 
 void Queue::push(Launch launch) {
+  launch.footprint = launch.task->footprint();
   if (std::ranges::any_of(launch.footprint.symbols, hostCanTouch, &Symbol::handle))
     launch.footprint.unsplittable = "it reads a managed variable";
   launches_.push_back(std::move(launch));

@@ -1,7 +1,5 @@
 #include "splitter.h"
 
-#include "log.h"
-
 #include <algorithm>
 #include <utility>
 
@@ -10,9 +8,7 @@ namespace {
 
 constexpr const char *noMemory = "out of device memory";
 
-void runWhole(const Launch &launch, const char *why) {
-  logLaunch(*launch.target, launch.loop, {launch.task->run(), {}, why});
-}
+void runWhole(const Launch &launch, const char *why) { launch.log({launch.task->run(), {}, why}); }
 
 } // namespace
 
@@ -88,7 +84,7 @@ void Splitter::runAdmitted() {
     busy.clear();
     for (std::size_t device = 0; device < devices_.size(); ++device)
       if (!partition->parts[device].empty()) busy.push_back(devices_[device]);
-    logLaunch(*launch->target, launch->loop, {outcome, busy, nullptr, plan.haloBytes});
+    launch->log({outcome, busy, nullptr, plan.haloBytes});
   }
 }
 

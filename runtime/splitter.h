@@ -2,21 +2,10 @@
 #pragma once
 
 #include "executor.h"
+#include "pending.h"
 #include "plan/cache.h"
-#include "target.h"
 
 namespace maps::runtime {
-
-/// A launch that the original kernel accepts, with its argument values.
-struct Launch {
-  const Target *target = nullptr;
-  /// The outermost loop around it, or null.
-  const Site *loop = nullptr;
-  cudaStream_t stream = nullptr;
-  std::unique_ptr<Task> task;
-  const void *mergeKernel = nullptr;
-  Footprint footprint = task->footprint();
-};
 
 /// For the launches of one home device, which is current at each call. One thread uses it at a time.
 class Splitter {

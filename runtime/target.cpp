@@ -31,15 +31,15 @@ bool Target::accepts(const Config &config) const {
   return attributes && config.sharedBytes <= static_cast<std::size_t>(attributes->maxDynamicSharedSizeBytes);
 }
 
-const Target &targetOf(Site &site, const void *original) {
+const Target &targetOf(Site &site, const void *original, const Kernel *builtIn) {
   int device = 0;
   cudaGetDevice(&device); // Where this fails, so does the launch.
   const Target *first = site.targets.load(std::memory_order_acquire);
   for (const Target *target = first; target; target = target->next)
     if (target->original == original && target->device == device) return *target;
 
-  auto *target = new Target{&site, original, device, site.find ? site.find(original) : nullptr, 0, first};
-  if (const auto attributes = target->generated ? attributesOf(original) : std::nullopt)
+  auto *target = new Target{&site, original, device, builtIn || !site.find ? builtIn : site.find(original), 0, first};
+  if (const auto attributes = target->generated && !builtIn ? attributesOf(original) : std::nullopt)
     if (!attributes->clusterDimMustBeSet && attributes->requiredClusterWidth == 0)
       target->maxThreads = attributes->maxThreadsPerBlock;
   // Two threads may both add the same target, which does no harm.

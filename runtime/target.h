@@ -21,6 +21,7 @@ struct Target {
 };
 
 /// For the current device. After the first call it takes no lock and allocates nothing.
-const Target &targetOf(Site &site, const void *original);
+/// `builtIn` is the generated code of something that is no kernel.
+const Target &targetOf(Site &site, const void *original, const Kernel *builtIn = nullptr);
 
 } // namespace maps::runtime

@@ -69,6 +69,8 @@ struct Outcome {
 class Task {
 public:
   virtual ~Task() = default;
+  /// The generated Stage, with the argument values; null for a task that stands for several launches.
+  virtual const void *stage() const { return nullptr; }
   /// Needs the launch's device to be current. It may wait for the launch's stream, to read a __constant__ extent.
   virtual Footprint footprint() = 0;
   /// Runs the whole launch on the current device, on the user's buffers and stream.
@@ -85,13 +87,13 @@ class Repetition {
 public:
   virtual ~Repetition() = default;
   /// Whether this is the launch that comes `number` after the next one to run.
-  virtual bool matches(int number, const Config &config, void **arguments) const = 0;
+  virtual bool matches(int number, const Task &launch) const = 0;
   /// Gets ready to run several launches at once, or says why that cannot be done. `footprint` is that of one.
   virtual const char *prepare(Footprint &footprint) = 0;
   /// The most launches, up to `most`, that one pass takes; odd. With no limit, as many as is best.
   virtual int depth(int most = INT32_MAX) const = 0;
-  /// Runs the next `steps` launches, a number that depth() gives, and stores only what the last one writes.
-  virtual Outcome run(int steps) = 0;
+  /// A task for the next `steps` launches, a number that depth() gives. It stores only what the last one writes.
+  virtual std::unique_ptr<Task> take(int steps) = 0;
 };
 
 namespace check {
@@ -106,7 +108,7 @@ struct Kernel {
   Outcome (*run)(const Config &config, void **arguments);
   std::unique_ptr<Task> (*bind)(const Config &config, void **arguments);
   /// Null unless the kernel's launches can be fused.
-  std::unique_ptr<Repetition> (*repeat)(const Config &config, void **arguments) = nullptr;
+  std::unique_ptr<Repetition> (*repeat)(const Task &first) = nullptr;
   /// Set under --check.
   const check::Audit &(*audit)() = nullptr;
 };

@@ -3,6 +3,7 @@
 
 #include "maps/device/shared_tile.h"
 #include "maps/device/stream.h"
+#include "maps/fuse/fusion.h"
 #include "maps/launch/domain.h"
 #include "maps/launch/host.h"
 #include "maps/repetition.h"
@@ -19,6 +20,9 @@ template <class Stage, class... Interiors> class Launcher final : public Task {
 public:
   Launcher(const Config &config, void **arguments) : stage_(config, arguments), stream_(config.namedStream()) {}
   Launcher(const Stage &stage, cudaStream_t stream) : stage_(stage), stream_(stream) {}
+
+  const void *stage() const override { return &stage_; }
+  cudaStream_t stream() const { return stream_; }
 
   Footprint footprint() override {
     Footprint footprint;
@@ -180,8 +184,9 @@ template <class Stage, class... Interiors> constexpr Kernel kernelOf(const char 
 /// As kernelOf, for a stage whose one interior has a schedule for several steps.
 template <class Stage, class Interior> constexpr Kernel repeatingKernelOf(const char *name) {
   Kernel kernel = kernelOf<Stage, Interior>(name);
-  kernel.repeat = [](const Config &config, void **arguments) -> std::unique_ptr<Repetition> {
-    return std::make_unique<Repeated<Launcher<Stage, Interior>, Stage, Interior>>(config, arguments);
+  kernel.repeat = [](const Task &first) -> std::unique_ptr<Repetition> {
+    using Bound = Launcher<Stage, Interior>;
+    return std::make_unique<Repeated<Bound, Stage, Interior>>(static_cast<const Bound &>(first));
   };
   return kernel;
 }

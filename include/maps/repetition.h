@@ -23,19 +23,19 @@ class Repeated<Launcher, Stage, Interior, List<Schedules...>> final : public Rep
   static constexpr int viewCount = ViewTypes::size, output = viewCount - 1;
 
 public:
-  Repeated(const Config &config, void **arguments)
-      : stream_(config.namedStream()), stages_{{{{config, arguments}}, {{config, arguments}}}} {
+  explicit Repeated(const Launcher &first)
+      : stream_(first.stream()), stages_{{{at<Stage>(first.stage())}, {at<Stage>(first.stage())}}} {
     Views views;
-    planOf(stages_[0], views);
+    planOf(stages_[0], domain_, gpu_, views);
     auto members = stages_[1].arrays();
     using Pointer = Bytes<sizeof(void *), 1>;
     std::swap(at<Pointer>(members[views[First::state].array]), at<Pointer>(members[views[output].array]));
   }
 
-  bool matches(int number, const Config &config, void **arguments) const override {
+  bool matches(int number, const Task &launch) const override {
+    const Stage &stage = at<Stage>(launch.stage());
     const Interior &expected = stages_[(next_ + number) % 2];
-    return config.namedStream() == stream_ && sameBytes(expected.launch, Shape{config.grid, config.block}) &&
-           expected.hasArgumentsOf(Stage(config, arguments));
+    return sameBytes(expected.launch, stage.launch) && expected.hasArgumentsOf(stage);
   }
 
   const char *prepare(Footprint &footprint) override {
@@ -46,7 +46,7 @@ public:
       domain_ = footprint.domain;
       Views views;
       if (const char *obstacle =
-              planOf(stage, views).settleRepeats(footprint, First::state, output, reachOf(ViewTypes())))
+              planOf(stage, domain_, gpu_, views).settleRepeats(footprint, First::state, output, reachOf(ViewTypes())))
         return obstacle;
     }
     // Most lanes would idle in a narrow grid.
@@ -68,11 +68,10 @@ public:
     return steps;
   }
 
-  Outcome run(int steps) override {
+  std::unique_ptr<Task> take(int steps) override {
     const Interior &stage = stages_[std::exchange(next_, 1 - next_)];
-    if (steps == 1) return Launcher(stage, stream_).run();
-    (launch<Schedules>(stage, steps) || ...);
-    return {"steps fused in registers", nullptr};
+    if (steps == 1) return std::make_unique<Launcher>(stage, stream_);
+    return std::make_unique<Steps>(stage, steps, domain_, stream_);
   }
 
 private:
@@ -80,24 +79,59 @@ private:
     return device::Margin<typename device::Nth<First::state, V...>::Type>::box;
   }
 
-  Plan planOf(const Interior &stage, Views &views) const {
+  static Plan planOf(const Interior &stage, const Box &domain, host::Gpu gpu, Views &views) {
     views = device::describeAll(ViewTypes());
-    Plan plan(domain_, Stage::rank, views.data(), viewCount, gpu_);
+    Plan plan(domain, Stage::rank, views.data(), viewCount, gpu);
     stage.describe(plan);
     return plan;
   }
 
-  template <class Schedule> bool launch(const Interior &stage, int steps) const {
-    if (!Schedule::takes(steps, domain_, gpu_)) return false;
-    Views views;
-    Plan plan = planOf(stage, views);
-    device::Pass<Interior> pass{stage, {}, {}, steps, 0, {}};
-    auto blocks = unsigned(Schedule::arrange(plan, domain_, pass, gpu_));
-    for (int number = 0; number < viewCount; ++number) pass.views[number] = pass.tiling.rowsOf(views[number]);
-    device::repeated<Interior, Schedule>
-        <<<blocks, Schedule::threads, Schedule::sharedBytes(ViewTypes()), stream_>>>(pass);
-    return true;
-  }
+  class Steps final : public Task {
+  public:
+    Steps(const Interior &stage, int steps, const Box &domain, cudaStream_t stream)
+        : stage_(stage), steps_(steps), domain_(domain), stream_(stream) {}
+
+    Footprint footprint() override {
+      Footprint footprint = Launcher(stage_, stream_).footprint();
+      Views views;
+      planOf(stage_, domain_, gpu_, views).deepen(footprint, First::state, output, reachOf(ViewTypes()), steps_);
+      return footprint;
+    }
+
+    Outcome run() override { return run(stage_, domain_, stream_); }
+    Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) override {
+      Interior stage = stage_;
+      for (void *member : stage.arrays()) std::memcpy(member, arrays++, sizeof(void *));
+      return run(stage, part, stream);
+    }
+
+  private:
+    Outcome run(const Interior &stage, const Box &part, cudaStream_t stream) const {
+      (launch<Schedules>(stage, part, stream) || ...);
+      return {"steps fused in registers", nullptr};
+    }
+
+    template <class Schedule> bool launch(const Interior &stage, const Box &part, cudaStream_t stream) const {
+      if (!Schedule::takes(steps_, domain_, gpu_)) return false;
+      Views views;
+      Plan plan = planOf(stage, domain_, gpu_, views);
+      device::Pass<Interior> pass{stage, {}, {}, steps_, 0, {}};
+      auto blocks = unsigned(Schedule::arrange(plan, part, pass, gpu_));
+      for (int number = 0; number < viewCount; ++number) pass.views[number] = pass.tiling.rowsOf(views[number]);
+      auto *kernel = device::repeated<Interior, Schedule>;
+      // A part may run on another device than the one that prepare() has seen.
+      if (stream != stream_)
+        host::allowSharedMemory(reinterpret_cast<const void *>(kernel), Schedule::sharedBytes(ViewTypes()));
+      kernel<<<blocks, Schedule::threads, Schedule::sharedBytes(ViewTypes()), stream>>>(pass);
+      return true;
+    }
+
+    Interior stage_;
+    int steps_;
+    Box domain_;
+    cudaStream_t stream_;
+    host::Gpu gpu_ = host::currentGpu();
+  };
 
   cudaStream_t stream_;
   /// As first launched, and with the two pointers swapped.

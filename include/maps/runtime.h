@@ -11,17 +11,25 @@ namespace maps {
 namespace runtime {
 struct Target;
 }
+namespace fuse {
+struct Fusion;
+}
 
 /// A launch or a loop in the user's source. It is a constant-initialised static.
 struct Site {
   /// Gives the generated code for a kernel, or null where it runs as it is.
   using Find = const Kernel *(*)(const void *hostStub);
 
-  constexpr Site(const char *file, int line, Find find = nullptr) : file(file), line(line), find(find) {}
+  /// Gives the fused code for each instantiation of a loop, and then null.
+  using Fusions = const fuse::Fusion *(*)(int number);
+
+  constexpr Site(const char *file, int line, Find find = nullptr, Fusions fusions = nullptr)
+      : file(file), line(line), find(find), fusions(fusions) {}
 
   const char *file;
   int line;
   Find find;
+  Fusions fusions;
   /// The runtime's list of the kernels launched from here.
   std::atomic<const runtime::Target *> targets{nullptr};
 };
@@ -37,6 +45,7 @@ public:
 
 private:
   bool outermost_;
+  Index launchesBefore_;
 };
 
 /// Lives while code that mapsc cannot see through runs, as in `(maps::Pause(), call())`. That code finds every earlier

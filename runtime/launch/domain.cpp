@@ -27,6 +27,26 @@ Allocation hullOf(const Footprint &footprint, int array, bool clipped) {
   return {std::max(hull.begin, allocation.begin), std::min(hull.end, allocation.end)};
 }
 
+void readLayers(Footprint &footprint, int array, const Affine &address, Index cell, const Box &cells, Index first,
+                Index last) {
+  const int axis = footprint.rank - 1;
+  const Index stride = address.slope[axis], lo = cells.lo[axis], hi = cells.hi[axis];
+  Box layer = cells;
+  layer.lo[axis] = 0, layer.hi[axis] = 1;
+  const auto add = [&](Index from, Index to, const Linear &start, Index layers) {
+    Box where = footprint.domain;
+    where.lo[axis] = std::max(where.lo[axis], from), where.hi[axis] = std::min(where.hi[axis], to);
+    if (!where.empty())
+      footprint.accesses.push_back({array, Access::Kind::Read, where, start * stride + address.min(layer),
+                                    address.max(layer) - address.min(layer) + cell + (layers - 1) * stride});
+  };
+  // Near either end the range stays within the box, since what lies beyond may be another buffer.
+  const Index layers = std::min(last - first + 1, hi - lo);
+  add(lo - last, lo - first, lo, layers);
+  add(lo - first, hi - last, Linear::axis(axis) + first, layers);
+  add(std::max(lo - first, hi - last), hi - first, hi - layers, layers);
+}
+
 Domain::Domain(int rank) {
   for (int axis = 0; axis < maxRank; ++axis) box_.hi[axis] = axis < rank ? maxCoordinate + 1 : 1;
 }

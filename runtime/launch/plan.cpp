@@ -100,6 +100,19 @@ const char *Plan::settleRepeats(const Footprint &footprint, int input, int outpu
   return overlaps ? "its pointers overlap" : nullptr;
 }
 
+void Plan::deepen(Footprint &footprint, int input, int output, const Box &reach, int steps) const {
+  const int slowest = rank_ - 1;
+  Box read = interior_;
+  for (int axis = 0; axis < maxRank; ++axis) read.lo[axis] += reach.lo[axis], read.hi[axis] += reach.hi[axis] - 1;
+  // The schedules reach equally far to both sides, and at least one layer.
+  const Index halo = steps * std::max({-reach.lo[slowest], reach.hi[slowest] - 1, Index{1}});
+  for (int number = 0; number < count_; ++number) {
+    const View &view = views_[number];
+    readLayers(footprint, view.array, view.address - reinterpret_cast<Index>(footprint.arrays[view.array]), view.cell,
+               number == input || number == output ? read : interior_, -halo, halo);
+  }
+}
+
 void Plan::fold(Index length) {
   if (rank_ > 1) return;
   Index start = firstColumn(64);

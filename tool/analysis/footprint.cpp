@@ -244,15 +244,6 @@ private:
   int cases_ = 0;
 };
 
-/// The conditions that both lists imply.
-std::vector<Poly> weakest(llvm::ArrayRef<Poly> a, llvm::ArrayRef<Poly> b) {
-  std::vector<Poly> shared;
-  for (const Poly &first : a)
-    for (const Poly &second : b)
-      if (auto gap = (first - second).constant()) shared.push_back(*gap > 0 ? first : second);
-  return shared;
-}
-
 /// Joins reads that differ only by constant steps into a box around them all.
 std::vector<Touch> joinReads(llvm::ArrayRef<Touch> reads, const Mapping &mapping) {
   using Steps3 = std::array<std::int64_t, maxRank>;
@@ -335,6 +326,19 @@ std::vector<Touch> joinWrites(std::vector<Touch> writes) {
 }
 
 } // namespace
+
+std::vector<Touch> piecesOf(const Access &access, const Mapping &mapping, Algebra &algebra) {
+  Footprint unused;
+  return Splitter(mapping, algebra, unused).split(access);
+}
+
+std::vector<Poly> weakest(llvm::ArrayRef<Poly> a, llvm::ArrayRef<Poly> b) {
+  std::vector<Poly> shared;
+  for (const Poly &first : a)
+    for (const Poly &second : b)
+      if (auto gap = (first - second).constant()) shared.push_back(*gap > 0 ? first : second);
+  return shared;
+}
 
 std::vector<Poly> strongest(llvm::ArrayRef<Poly> values) {
   std::map<Poly, std::int64_t> least;

@@ -41,6 +41,12 @@ struct Footprint {
 
 Footprint footprintOf(llvm::ArrayRef<Access> accesses, const Mapping &mapping, Algebra &algebra);
 
+/// The affine pieces of one access, none of them joined. They hold under the preconditions of its footprint.
+std::vector<Touch> piecesOf(const Access &access, const Mapping &mapping, Algebra &algebra);
+
+/// The conditions that both lists imply.
+std::vector<Poly> weakest(llvm::ArrayRef<Poly> a, llvm::ArrayRef<Poly> b);
+
 /// The accesses, with stores of the same type to the same address on different paths joined into one.
 std::vector<Access> withStoresJoined(llvm::ArrayRef<Access> accesses, Algebra &algebra);
 

@@ -11,6 +11,7 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <clang/Sema/Sema.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/xxhash.h>
 
@@ -64,12 +65,14 @@ public:
     HostCode host{
         code, attributes_, dependence_, launches, edits, output_, reporter_, fileTag(), options_.kernel.explain};
     // Loops come first, since they say which unannotated kernels are worth compiling.
-    for (const QueuedStatement &statement : rewriteLoops(host))
+    std::vector<QueuedStatement> statements = rewriteLoops(host);
+    for (const QueuedStatement &statement : statements)
       for (const CUDAKernelCallExpr *launch : statement.launches) queued.insert(launchedKernel(*launch));
     for (const auto &[kernel, annotations] : kernels)
       if ((annotations.any || queued.contains(kernel)) &&
           generate(*kernel, annotations, queued.contains(kernel), generated.size()))
         generated.insert(kernel);
+    for (const QueuedStatement &statement : statements) fuse(statement);
     routeLaunches(host, generated, annotated);
     if (options_.suggest || options_.fix) annotate(host, annotated);
 
@@ -101,11 +104,28 @@ private:
     options.looped = looped && !options.check;
     options.contract &= !options.check;
     std::string space = "maps_" + kernel.getNameAsString() + "_" + std::to_string(number);
-    std::optional<std::string> text = compileKernel(kernel, annotations.claims, space, options, [&](const Decl &used) {
-      return dependence_.of(used, Dependence::Pass::Device);
-    });
-    if (text) output_.addKernel(*address, space, *text);
-    return text.has_value();
+    std::optional<CompiledKernel> code =
+        compileKernel(kernel, annotations.claims, space, options,
+                      [&](const Decl &used) { return dependence_.of(used, Dependence::Pass::Device); });
+    if (!code) return false;
+    output_.addKernel(*address, space, code->text);
+    if (code->fusible) members_[&kernel] = {space, code->resident};
+    return true;
+  }
+
+  /// Gives a statement one kernel that runs any sequence of its launches.
+  void fuse(const QueuedStatement &statement) {
+    // A pass numbers its kernels in the bits of a word, and is slow to compile long before that.
+    constexpr std::size_t mostKernels = 16;
+    llvm::SetVector<StringRef> spaces;
+    bool hasGrid = false;
+    for (const CUDAKernelCallExpr *launch : statement.launches)
+      if (auto member = members_.find(launchedKernel(*launch));
+          member != members_.end() && spaces.size() < mostKernels) {
+        spaces.insert(member->second.space);
+        hasGrid |= member->second.resident;
+      }
+    if (hasGrid) output_.addFusion(statement.location, spaces.getArrayRef());
   }
 
   void annotate(const HostCode &host, const KernelSet &annotated) {
@@ -132,6 +152,12 @@ private:
     if (error) reporter_.error({}, "cannot write " + llvm::toString(std::move(error)));
   }
 
+  struct Member {
+    std::string space;
+    bool resident;
+  };
+
+  std::map<const FunctionDecl *, Member> members_;
   CompilerInstance &compiler_;
   Preprocessor &preprocessor_;
   TranslateOptions options_;

@@ -61,9 +61,9 @@ std::optional<ir::Refusal> lowerKernel(const clang::FunctionDecl &function, cons
   return std::nullopt;
 }
 
-std::optional<std::string> compileKernel(const clang::FunctionDecl &function, const frontend::KernelClaims &claims,
-                                         llvm::StringRef name, const KernelOptions &options,
-                                         CompilerDependence dependsOnCompiler) {
+std::optional<CompiledKernel> compileKernel(const clang::FunctionDecl &function, const frontend::KernelClaims &claims,
+                                            llvm::StringRef name, const KernelOptions &options,
+                                            CompilerDependence dependsOnCompiler) {
   Reporter reporter(function.getASTContext());
   ir::Kernel kernel;
   auto notDone = [&](const ir::Refusal &refusal, const char *outcome) {
@@ -88,10 +88,12 @@ std::optional<std::string> compileKernel(const clang::FunctionDecl &function, co
   if (options.check) {
     std::optional<ir::Refusal> obstacle = check::obstacle(plan);
     if (!obstacle)
-      return check::toAuditedCuda(kernel, plan, algebra, function.getASTContext().getSourceManager(), name);
+      return {{check::toAuditedCuda(kernel, plan, algebra, function.getASTContext().getSourceManager(), name)}};
     reporter.report({Level::Warning, obstacle->location, "'" + kernel.name + "' is not checked: " + obstacle->reason});
   }
-  return emit::toCuda(plan.stage, name);
+  bool fusible = plan.stage.member.has_value();
+  auto resides = [](const emit::Interior &interior) { return !interior.residence.obstacle; };
+  return {{emit::toCuda(plan.stage, name), fusible, fusible && llvm::any_of(plan.stage.interiors, resides)}};
 }
 
 } // namespace mapsc

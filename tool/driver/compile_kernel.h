@@ -33,11 +33,18 @@ using CompilerDependence = llvm::function_ref<std::optional<clang::SourceLocatio
 std::optional<ir::Refusal> lowerKernel(const clang::FunctionDecl &function, const frontend::KernelClaims &claims,
                                        ir::Kernel &kernel, CompilerDependence dependsOnCompiler);
 
+struct CompiledKernel {
+  /// `namespace <name> { ... const maps::Kernel kernel ... }`, which belongs after all the user's code and after
+  /// <maps/launcher.h>.
+  std::string text;
+  /// The namespace has a `Fusible`; and that has an interior, so that a pass can be built around it.
+  bool fusible = false, resident = false;
+};
+
 /// Checks the claims of a kernel definition that is not dependent, and reports through its ASTContext's diagnostics.
-/// Returns the text of `namespace <name> { ... const maps::Kernel kernel ... }`, which belongs after all the user's
-/// code and after <maps/launcher.h>; or nothing, where the kernel is left as it is or has an error.
-std::optional<std::string> compileKernel(const clang::FunctionDecl &kernel, const frontend::KernelClaims &claims,
-                                         llvm::StringRef name, const KernelOptions &options,
-                                         CompilerDependence dependsOnCompiler);
+/// Returns nothing where the kernel is left as it is or has an error.
+std::optional<CompiledKernel> compileKernel(const clang::FunctionDecl &kernel, const frontend::KernelClaims &claims,
+                                            llvm::StringRef name, const KernelOptions &options,
+                                            CompilerDependence dependsOnCompiler);
 
 } // namespace mapsc

@@ -87,7 +87,7 @@ public:
 
     KernelPlan plan;
     emit::Stage &stage = plan.stage;
-    describe(*form, stage);
+    describe(*form, plan);
     std::vector<Poly> radii;
     for (const ir::Claims &claims : kernel_.claims)
       if (claims.window)
@@ -211,7 +211,8 @@ private:
     return true;
   }
 
-  void describe(const Form &form, emit::Stage &stage) {
+  void describe(const Form &form, KernelPlan &plan) {
+    emit::Stage &stage = plan.stage;
     stage.name = kernel_.name;
     stage.thread = kernel_.body;
     ir::forEachExpr(stage.thread, [&](const ir::Expr &expr) { stage.contracts |= expr.op == ir::Op::Fma; });
@@ -226,6 +227,12 @@ private:
                                                 stage.footprint.preconditions, form.everywhere.assumed, point.assumed));
     stage.cells = form.independence.cells;
     stage.ordered = orderedPairs(form.everywhere.accesses, form.lifted);
+    if (!options_.looped) return;
+    auto member = fuse::memberOf(kernel_, form.everywhere, point, form.mapping, algebra_);
+    if (auto *refusal = std::get_if<ir::Refusal>(&member))
+      plan.unfused = *refusal;
+    else
+      stage.member = std::get<fuse::Member>(std::move(member));
   }
 
   /// Has the launcher test that flat ids and the launch's size fit an int, if the analysis took them to.
@@ -270,6 +277,8 @@ private:
     interior.fewestPoints = choice.fewestPoints;
     if (options_.looped && !interior.views.empty())
       interior.fusion = schedule::fuseSteps(code, interior.views, form.mapping.rank());
+    if (options_.looped)
+      interior.residence = fuse::residenceOf(code, interior.views, version.ordinary, form.mapping.rank());
     interior.body = transform::jam(code, choice.lockstep);
 
     findFailure(version);

@@ -14,6 +14,8 @@ struct KernelPlan {
   std::optional<ir::Refusal> untiled;
   /// Why an interior falls short of what the attributes ask for.
   std::optional<ir::Refusal> shortfall;
+  /// Why its launches share no pass with others, where a loop launches it.
+  std::optional<ir::Refusal> unfused;
   analysis::Verdict verdict;
   /// Refers to the kernel's variables and the algebra's atoms.
   emit::Stage stage;

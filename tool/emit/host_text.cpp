@@ -7,6 +7,28 @@ namespace mapsc::emit {
 
 using namespace analysis;
 
+std::vector<Poly> simplestFirst(std::vector<Poly> bounds) {
+  llvm::sort(bounds, [](const Poly &a, const Poly &b) {
+    auto rank = [](const Poly &bound) {
+      std::vector<AtomRef> atoms = coordinatePart(bound).atoms();
+      auto axes = llvm::count_if(atoms, [](AtomRef atom) { return atom->kind == Atom::Kind::Coordinate; });
+      auto axis = llvm::find_if(atoms, [](AtomRef atom) { return atom->kind == Atom::Kind::Coordinate; });
+      return std::tuple(axes, axes == 1 ? (*axis)->axis : 0, bound);
+    };
+    return rank(a) < rank(b);
+  });
+  return bounds;
+}
+
+std::string HostText::touch(const Touch &touch, llvm::StringRef array) {
+  const char *kind = touch.kind == Touch::Kind::Read ? "read" : touch.kind == Touch::Kind::Write ? "write" : "mayWrite";
+  std::string text = llvm::formatv("touch.{0}({1}, {2})", kind, array, list(simplestFirst(touch.where)));
+  if (touch.address) text += llvm::formatv(".at({0}, {1})", value(*touch.address), touch.bytes);
+  for (const auto &[stride, first, last] : touch.spreads)
+    text += llvm::formatv(".spread({0}, {1}, {2})", value(stride), value(first), value(last));
+  return touch.provided.empty() ? text : text + ".provided(" + list(touch.provided) + ")";
+}
+
 std::string HostText::condition(Cond condition) {
   if (condition->kind == Condition::Kind::NotNegative) return notNegative(condition->value);
   llvm::SmallVector<std::string> parts;

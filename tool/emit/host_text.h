@@ -1,10 +1,13 @@
 // The text of the values that the launcher computes on the host.
 #pragma once
 
-#include "analysis/algebra.h"
+#include "analysis/footprint.h"
 #include "ir/print.h"
 
 namespace mapsc::emit {
+
+/// Bounds on one axis come first, since one on several is met by shrinking the slowest.
+std::vector<analysis::Poly> simplestFirst(std::vector<analysis::Poly> bounds);
 
 /// Prints affine polynomials in the 64-bit arithmetic of <maps/launch/linear.h>, for one function at a time.
 class HostText {
@@ -15,6 +18,8 @@ public:
   /// poly >= 0, with each term on the side where it is positive.
   std::string notNegative(const analysis::Poly &poly);
   std::string list(llvm::ArrayRef<analysis::Poly> notNegatives);
+  /// The calls that describe it to a maps::Touches named `touch`.
+  std::string touch(const analysis::Touch &touch, llvm::StringRef array);
   /// A function with these statements, after wide copies of the arguments that they have used.
   std::string function(llvm::StringRef head, llvm::ArrayRef<std::string> statements);
 

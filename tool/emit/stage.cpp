@@ -1,7 +1,7 @@
 #include "emit/stage.h"
 
 #include "analysis/claims.h"
-#include "emit/host_text.h"
+#include "emit/member.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -13,20 +13,6 @@ using llvm::formatv;
 using transform::Section;
 
 namespace {
-
-/// Bounds on one axis come first, since one on several is met by shrinking the slowest.
-std::vector<Poly> simplestFirst(std::vector<Poly> bounds) {
-  llvm::sort(bounds, [](const Poly &a, const Poly &b) {
-    auto rank = [](const Poly &bound) {
-      std::vector<AtomRef> atoms = coordinatePart(bound).atoms();
-      auto axes = llvm::count_if(atoms, [](AtomRef atom) { return atom->kind == Atom::Kind::Coordinate; });
-      auto axis = llvm::find_if(atoms, [](AtomRef atom) { return atom->kind == Atom::Kind::Coordinate; });
-      return std::tuple(axes, axes == 1 ? (*axis)->axis : 0, bound);
-    };
-    return rank(a) < rank(b);
-  });
-  return bounds;
-}
 
 class Writer {
 public:
@@ -48,9 +34,16 @@ public:
       names.push_back(llvm::is_contained(names, name) ? name + "Otherwise" : name);
       interiors += "\n" + interiorText(interior, names.back());
     }
+    auto member = [&] {
+      return stage_.member ? "\n" + memberText(stage_, llvm::ArrayRef(names).drop_front(), variables_, members_, host_)
+                           : "";
+    };
+    // The first printing finds the arguments that the stage must hold and test.
+    member();
     std::string text;
     llvm::raw_string_ostream out(text);
     out << "namespace " << space << " {\nusing namespace maps::terms;\n\n" << stageText() << interiors;
+    out << member();
     out << "\nconst maps::Kernel kernel = maps::" << (repeats() ? "repeatingKernelOf<" : "kernelOf<")
         << llvm::join(names, ", ") << ">(\"";
     out.write_escaped(stage_.name) << "\");\n} // namespace " << space << "\n";
@@ -75,19 +68,6 @@ private:
 
   std::string arrayNumber(AtomRef array) const {
     return std::to_string(llvm::find(stage_.arrays, array) - stage_.arrays.begin());
-  }
-
-  std::string touchText(const Touch &touch) {
-    const char *kind = touch.kind == Touch::Kind::Read    ? "read"
-                       : touch.kind == Touch::Kind::Write ? "write"
-                                                          : "mayWrite";
-    std::string text =
-        formatv("touch.{0}({1}, {2})", kind, arrayNumber(touch.array), host_.list(simplestFirst(touch.where)));
-    if (touch.address) text += formatv(".at({0}, {1})", host_.value(*touch.address), touch.bytes);
-    for (const auto &[stride, first, last] : touch.spreads)
-      text += formatv(".spread({0}, {1}, {2})", host_.value(stride), host_.value(first), host_.value(last));
-    if (!touch.provided.empty()) text += ".provided(" + host_.list(touch.provided) + ")";
-    return text + "; // " + nameOf(touch.array);
   }
 
   std::string boundText() {
@@ -124,7 +104,8 @@ private:
       lines.emplace_back("touch.unsplittable(\"it touches memory that its arguments do not point to\");");
     if (stage_.footprint.usesAddresses)
       lines.emplace_back("touch.unsplittable(\"it stores or compares the addresses of its arrays\");");
-    for (const Touch &touch : stage_.footprint.touches) lines.push_back(touchText(touch));
+    for (const Touch &touch : stage_.footprint.touches)
+      lines.push_back(host_.touch(touch, arrayNumber(touch.array)) + "; // " + nameOf(touch.array));
     for (ir::VariableRef variable : variables_)
       if (variable->storage >= ir::Storage::Constant) lines.push_back("touch.symbol(" + variable->name + ");");
     std::string touch = host_.function("void touch([[maybe_unused]] maps::Touches &touch) const", lines);

@@ -3,6 +3,7 @@
 
 #include "analysis/footprint.h"
 #include "analysis/order.h"
+#include "fuse/member.h"
 #include "schedule/schedule.h"
 #include "schedule/time_tile.h"
 #include "transform/jam.h"
@@ -24,6 +25,7 @@ struct Interior {
   int fewestPoints = 0;
   /// Only for a kernel that a loop launches.
   schedule::Fusion fusion;
+  fuse::Residence residence;
 };
 
 struct Stage {
@@ -44,6 +46,8 @@ struct Stage {
   std::vector<analysis::AtomRef> loaded;
   /// The launcher takes the first that suits the launch.
   std::vector<Interior> interiors;
+  /// Set where a loop launches it, and it can share a pass.
+  std::optional<fuse::Member> member;
   /// Some product is fused with a sum.
   bool contracts = false;
 };

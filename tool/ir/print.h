@@ -38,6 +38,8 @@ public:
   VariableSet declared, perPoint;
   /// The names of the views that Tap and Put refer to.
   std::vector<std::string> views;
+  /// The accesses, by number, that go through a maps::fuse::Memory, with the numbers of their arrays.
+  std::map<std::int64_t, int> redirected;
 
 private:
   struct Text {

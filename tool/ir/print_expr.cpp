@@ -138,6 +138,14 @@ Names::Names()
              "contracts",
              "loops",
              "domain",
+             "memory",
+             "Memory",
+             "trace",
+             "tracer",
+             "Fusible",
+             "Versions",
+             "hasOutlineOf",
+             "aimsAs",
              "Interior"} {}
 
 std::string Names::fresh(llvm::StringRef wanted) {
@@ -242,7 +250,12 @@ Printer::Text Printer::text(const ExprRef &ref) {
   case Op::Address:
   case Op::Offset:
   case Op::Aligned: return pointer(expr);
-  case Op::Load: return {element(expr.type, expr.operands[0]), primary};
+  case Op::Load: {
+    std::string cell = element(expr.type, expr.operands[0]);
+    auto array = redirected.find(expr.value);
+    return {array == redirected.end() ? cell : llvm::formatv("memory.load({0}, &{1})", array->second, cell).str(),
+            primary};
+  }
   case Op::Tap: return {llvm::formatv("maps::tap<{0}>({1})", spell(expr.type), tapArguments(expr)), primary};
   case Op::Cast: return {call(spell(expr.type), expr.operands), primary};
   case Op::Negate: return {"-" + operand(expr.operands[0], primary), unary};

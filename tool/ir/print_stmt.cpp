@@ -150,7 +150,11 @@ void Printer::statements(const Block &block, int indent, const Jumps &jumps, con
     }
     case Kind::Store: {
       std::string value = (stmt.value->type == Type::Pointer ? "(void *)" + operand(stmt.value, 14) : expr(stmt.value));
-      out += line(indent, element(stmt.value->type, stmt.address) + " = " + value + ";");
+      std::string cell = element(stmt.value->type, stmt.address);
+      auto array = redirected.find(stmt.access);
+      out += line(indent, array == redirected.end()
+                              ? cell + " = " + value + ";"
+                              : llvm::formatv("memory.store({0}, &{1}, {2});", array->second, cell, value).str());
       break;
     }
     case Kind::Put:

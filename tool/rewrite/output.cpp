@@ -3,6 +3,7 @@
 #include "rewrite/includes.h"
 
 #include <clang/Lex/Preprocessor.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 
 using namespace clang;
@@ -39,6 +40,13 @@ std::string Output::site(SourceLocation where) {
   return sites_.try_emplace(where, "mapsSite" + std::to_string(sites_.size())).first->second;
 }
 
+void Output::addFusion(SourceLocation where, ArrayRef<StringRef> spaces) {
+  auto each = [&](StringRef name) {
+    return llvm::join(llvm::map_range(spaces, [&](StringRef space) { return (space + "::" + name).str(); }), ", ");
+  };
+  fusions_[site(where)].insert("maps::fuse::fusionOf<" + each("Fusible") + ">(" + each("kernel") + ")");
+}
+
 std::string Output::prologue() const {
   std::string text = "// Translated by mapsc. Edit the source, not this file.\n";
   std::set<StringRef> macros = userMacros(preprocessor_, /*commandLineOnly=*/true);
@@ -47,8 +55,10 @@ std::string Output::prologue() const {
   if (!sites_.empty()) text += "static const maps::Kernel *mapsFind(const void *hostStub);\n";
   for (const auto &[where, name] : sites_) {
     PresumedLoc place = preprocessor_.getSourceManager().getPresumedLoc(where);
-    text += llvm::formatv("[[maybe_unused]] static maps::Site {0}({1}, {2}, mapsFind);\n", name,
-                          stringLiteral(place.getFilename()), place.getLine());
+    bool fused = fusions_.contains(name);
+    if (fused) text += "static const maps::fuse::Fusion *" + name + "Fusions(int number);\n";
+    text += llvm::formatv("[[maybe_unused]] static maps::Site {0}({1}, {2}, mapsFind{3});\n", name,
+                          stringLiteral(place.getFilename()), place.getLine(), fused ? ", " + name + "Fusions" : "");
   }
   for (StringRef name : macros) text += llvm::formatv("#pragma pop_macro(\"{0}\")\n", name);
   return text + R"(#ifndef __CUDA__
@@ -71,6 +81,12 @@ std::string Output::epilogue(ArrayRef<StringRef> unseenMacros) const {
   if (!kernels_.empty()) {
     text += "#include <maps/contraction.h>\n#include <maps/launcher.h>\n";
     for (const Kernel &kernel : kernels_) text += "\n" + kernel.text + "\n";
+    for (const auto &[name, calls] : fusions_) {
+      text += "\nstatic const maps::fuse::Fusion *" + name + "Fusions(int mapsNumber) {\n";
+      for (auto [number, call] : llvm::enumerate(calls))
+        text += llvm::formatv("  if (mapsNumber == {0}) return {1};\n", number, call);
+      text += "  return nullptr;\n}\n";
+    }
     const SourceManager &sources = preprocessor_.getSourceManager();
     StringRef source = sources.getBufferName(sources.getLocForStartOfFile(sources.getMainFileID()));
     text += "\nstatic const maps::Kernel *mapsFindHere(const void *mapsStub) {\n";

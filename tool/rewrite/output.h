@@ -4,6 +4,8 @@
 #include <clang/Lex/Preprocessor.h>
 #include <llvm/ADT/MapVector.h>
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,9 @@ public:
     kernels_.push_back({std::move(address), std::move(space), std::move(text)});
   }
 
+  /// Gives the loop at `where` a fused kernel for the kernels of these namespaces, each of which defines `Fusible`.
+  void addFusion(clang::SourceLocation where, llvm::ArrayRef<llvm::StringRef> spaces);
+
   /// `unseenMacros` are those that the user's code may define under nvcc alone.
   std::string text(llvm::StringRef userCode, llvm::ArrayRef<llvm::StringRef> unseenMacros, llvm::StringRef path) const;
 
@@ -35,6 +40,8 @@ private:
   const clang::Preprocessor &preprocessor_;
   llvm::MapVector<clang::SourceLocation, std::string> sites_;
   std::vector<Kernel> kernels_;
+  /// By site, a call of fusionOf for each instantiation.
+  std::map<std::string, std::set<std::string>> fusions_;
 };
 
 } // namespace mapsc::rewrite

@@ -108,6 +108,8 @@ public:
 #if __CUDA_ARCH__ >= 800
     if constexpr (Size == 16)
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address_ + offset), "l"(global) : "memory");
+    else if constexpr (Size == 8)
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(address_ + offset), "l"(global) : "memory");
     else
       asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address_ + offset), "l"(global) : "memory");
 #else

@@ -15,6 +15,11 @@ inline constexpr Index maxCoordinate = (Index(1) << 31) - (Index(1) << 20);
 /// The addresses around everything that a launch touches in one array; `clipped` keeps them to its allocation.
 Allocation hullOf(const Footprint &footprint, int array, bool clipped);
 
+/// Has each point read all of a box of `cell`-byte cells that lies `first` to `last` layers from it on the slowest
+/// axis.
+void readLayers(Footprint &footprint, int array, const Affine &address, Index cell, const Box &cells, Index first,
+                Index last);
+
 /// Starts as every point. A test that fails sends the launch to the untiled copy of the kernel.
 class Domain {
 public:

@@ -39,6 +39,9 @@ public:
   /// As settle(), for launches that swap the views `input` and `output`. A point reads the cells in `reach` around it.
   const char *settleRepeats(const Footprint &footprint, int input, int output, const Box &reach) const;
 
+  /// Turns the footprint of one such launch into that of a pass of `steps`.
+  void deepen(Footprint &footprint, int input, int output, const Box &reach, int steps) const;
+
   /// Lays a 1-D interior out as rows of `length` points, dropping what does not fill one.
   void fold(Index length);
   /// Drops the rows and planes that do not fill a thread's.

@@ -1,0 +1,57 @@
+// A copy between buffers, written as generated code would write a kernel that copies cells of `Cell` bytes.
+#pragma once
+
+#include "maps/device/views.h"
+#include "maps/fuse/outline.h"
+
+namespace maps::fuse {
+
+template <int Cell> struct CopyCells : CopyStage {
+  static constexpr int rank = 1, observations = 0, unit = Cell % 4 ? 1 : 4;
+  static constexpr bool speculable = true;
+  using Unit = std::conditional_t<unit == 4, uint32_t, uint8_t>;
+  using Views = List<Input<0, Cell, unit, Reach<0, Cell, 0, 1, 0, 1>>, Output<1, Cell, unit, unit, true>>;
+
+  std::array<void *, 2> arrays() { return {&from, &to}; }
+  void bound(Domain &domain) const {
+    domain.restrict(terms::px <= bytes / Cell - 1);
+    domain.requireShape(bytes % Cell == 0 &&
+                        (reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % unit == 0);
+  }
+  void describe(Plan &plan) const {
+    plan.view(0, 0, from, Cell * terms::px);
+    plan.view(1, 1, to, Cell * terms::px);
+  }
+
+  template <class Tile, class Source, class Target>
+  MAPS_DEVICE void compute(const Tile &, const Source &source, Target &target) const {
+#pragma unroll
+    for (int index = 0; index < Tile::points * Cell / unit; ++index)
+      put(target, index / (Cell / unit), index % (Cell / unit),
+          tap<Unit>(source, index / (Cell / unit), index % (Cell / unit)));
+  }
+};
+
+template <int Cell> struct Copy : CopyCells<Cell> {
+  using Versions = List<Version<CopyCells<Cell>, 0, 0, true>>;
+  using typename CopyCells<Cell>::Unit;
+
+  template <class Memory> MAPS_DEVICE void point(Memory &memory, int px, int, int) const {
+#pragma unroll 1
+    for (Index byte = Index(px) * Cell; byte < Index(px + 1) * Cell; byte += sizeof(Unit))
+      memory.store(1, &at<Unit>(this->to + byte), memory.load(0, &at<Unit>(this->from + byte)));
+  }
+
+  void trace(Tracer &tracer) const {
+    tracer.add(tracer.touch.read(0, {}).at(Cell * terms::px, Cell), 1);
+    tracer.add(tracer.touch.write(1, {}).at(Cell * terms::px, Cell), 1);
+    tracer.array(0, 0, false);
+    tracer.array(1, 0, false);
+  }
+  bool hasOutlineOf(const CopyStage &other) const {
+    return this->to == other.to && this->from == other.from && aimsAs(other, 0);
+  }
+  bool aimsAs(const CopyStage &other, unsigned) const { return this->bytes == other.bytes; }
+};
+
+} // namespace maps::fuse

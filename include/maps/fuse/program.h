@@ -1,0 +1,138 @@
+// What the runtime tells a fused kernel: the buffers of a pass, and the launches to run on each tile of them.
+//
+// All coordinates here are those of the *frame*, the one grid in which every buffer of the pass has its cells.
+#pragma once
+
+#include "maps/box.h"
+
+namespace maps::fuse {
+
+inline constexpr int maxArrays = 16, maxViews = 16, maxProbes = 4, noProbe = maxProbes, maxThreads = 512;
+
+/// A Box in 32 bits.
+struct Cuboid {
+  int lo[maxRank] = {0, 0, 0}, hi[maxRank] = {0, 0, 0};
+};
+
+/// How far a region extends beyond a tile's own cells, on each side.
+struct Margin {
+  short lo[maxRank] = {0, 0, 0}, hi[maxRank] = {0, 0, 0};
+};
+
+/// A buffer, of which each block keeps a window in shared memory. Its addresses are those of the cell (0, 0, 0).
+struct Slot {
+  /// Where the cells of `box` come from and go to. Either may be null.
+  char *from, *to;
+  /// Where the other cells come from, or null. Those in `changing` go to `home` if they then differ.
+  char *rest, *home;
+  /// What the kernels' own pointers take for the first of `cells`.
+  const char *corner;
+  Index row, plane;
+  /// 2^64 over each of those, rounded up.
+  std::uint64_t rowInverse, planeInverse;
+  Cuboid cells, box, changing;
+  Margin margin;
+  int cell, shared;
+};
+
+/// Where the points of a small launch store: at `first`, and `step` further along `axis` for each step of a point.
+struct Mark {
+  Cuboid points;
+  int first[maxRank];
+  short step[maxRank], axis[maxRank];
+};
+
+/// How a block finds the points of a launch that concern its tile.
+enum class Aim : std::uint8_t {
+  Grid,  ///< each point is a cell of the frame
+  Marks, ///< its stores are affine in the point
+  Scan,  ///< it tries every point
+};
+
+/// A kernel with its pointers and its geometry.
+struct Form {
+  /// An array that is no slot is only read, or only written: a sink.
+  static constexpr std::int8_t direct = -1, sink = -2;
+
+  /// For Aim::Grid these are in the frame, where a point lies `shift` from its own coordinates.
+  Cuboid domain, interior;
+  int shift[maxRank];
+  std::uint8_t member, version, firstMark, marks;
+  Aim aim;
+  /// Its interior may run on cells that hold anything.
+  bool speculable;
+  std::int8_t slotOfArray[maxArrays], slotOfView[maxViews];
+};
+
+/// One launch.
+struct Op {
+  /// Later ones need its results this far out.
+  Margin margin;
+  /// Where its arguments are in Program::data.
+  std::uint16_t stage;
+  std::uint8_t form;
+  /// For Aim::Scan, the op that finds which of its points matter, or noProbe.
+  std::uint8_t probe;
+};
+
+/// What a block works out for each op, and for each image of a periodic frame, while its loads are in flight.
+/// Coordinates count from the window's first cell.
+struct alignas(16) Turn {
+  short lo[maxRank], hi[maxRank];
+  /// The rows of the interior that each warp takes; 0 where there is none.
+  short share;
+  std::uint16_t stage;
+  /// The point at the window's first cell.
+  int origin[maxRank];
+  /// A bit for each slab of the rim, or each mark, that has points here.
+  std::uint16_t pieces;
+  std::uint8_t member, version;
+  /// In units of 16 bytes.
+  std::uint16_t views[maxViews];
+};
+
+/// The start of a block's shared memory. The Turns follow, then the slots.
+struct alignas(16) Header {
+  /// Stands in for the cells outside the window.
+  char nowhere[16];
+  /// The first and the last point that each probe found in the window.
+  int first[maxProbes], last[maxProbes];
+};
+
+/// Windows are loaded with no test, so this much must lie before the first slot, and a row more after the last.
+inline constexpr int slotPadding = 512;
+
+struct Program {
+  /// The pass stores the cells of `part`.
+  Cuboid frame, part;
+  /// The frame's extent along each axis that wraps, else 0. A window shows at most two images of such an axis.
+  int period[maxRank], images;
+  /// A tile works on at least this many cells inwards from each edge, so that boundary rules need no halo.
+  int zone[maxRank];
+  Margin halo;
+  /// The first tile's first cell, a tile's own cells, how many tiles there are, and a window's cells.
+  int origin[maxRank], size[maxRank], tiles[maxRank], window[maxRank];
+  int slotCount, opCount;
+  /// The first ops store nothing; they run while the slots load.
+  int probes;
+  /// Where the tables start in `data`. The slots come first.
+  int forms, marks, ops;
+  alignas(16) unsigned char data[3872];
+};
+static_assert(sizeof(Program) <= 4096, "larger parameters cost more to launch");
+
+/// Copies of boxes of cells between buffers of one layout.
+struct Transfers {
+  struct Copy {
+    char *to;
+    const char *from;
+    Index row, plane, bytes;
+    int rows, planes;
+  };
+  static constexpr int capacity = 32, threads = 256;
+  /// What a warp moves at a time.
+  static constexpr int chunk = 2048;
+  Copy copies[capacity];
+};
+
+} // namespace maps::fuse

@@ -1,0 +1,76 @@
+// Numbers the outlines that a loop's launches have, so that its plans can be remembered.
+#pragma once
+
+#include "maps/fuse/outline.h"
+
+#include <deque>
+#include <optional>
+
+namespace maps::fuse {
+
+/// The launches of one kernel with the same pointers and geometry. An access whose place drifts from one launch to the
+/// next, as `source[t]` does, is taken to be anywhere.
+struct Entry {
+  int number = 0;
+  const Fusion *fusion = nullptr;
+  int member = 0;
+  Outline outline;
+  /// By array; empty where it has no piece.
+  std::vector<Allocation> allocations;
+  /// Where the variables lie that it reads by name.
+  std::vector<Allocation> variables;
+  /// By piece.
+  std::vector<bool> drifts;
+  /// The host can use some of its memory with no CUDA call, so a launch cannot wait.
+  bool visible = false;
+  /// Whether a run of its launches suits the register schedules, once that is known.
+  std::optional<bool> repeats;
+
+private:
+  friend class Catalogue;
+  /// One such launch; empty once any access drifts.
+  std::vector<std::max_align_t> stage_;
+  bool superseded_ = false;
+  std::vector<std::pair<const void *, std::uint64_t>> allocationIds_;
+  std::uint64_t checked_ = 0;
+};
+
+class Catalogue {
+public:
+  struct Found {
+    /// Null where an allocation has been freed since the entry was made. The caller must then clear().
+    Entry *entry;
+    /// A bit for each array that the launch writes only where the kernel's recent launches have not.
+    std::uint32_t fresh;
+  };
+  Found find(const Fusion &fusion, int member, const void *stage);
+
+  /// Buffers may have been freed.
+  void distrust() { ++epoch_; }
+  bool isFull() const { return entries_.size() > 256; }
+  void clear() { entries_.clear(), trails_.clear(); }
+
+private:
+  /// Evenly spaced writes by one kernel through one pointer.
+  struct Trail {
+    const Kernel *kernel;
+    const char *pointer;
+    Access last;
+    Index spacing = 0, count = 0;
+  };
+
+  Entry &enter(const Fusion &fusion, int member, const void *stage);
+  bool isCurrent(Entry &entry) const;
+  std::uint32_t follow(const Kernel *kernel, const Outline &outline);
+
+  std::deque<Entry> entries_;
+  std::vector<Trail> trails_;
+  /// Kept for its capacity.
+  Outline latest_;
+  std::uint64_t epoch_ = 1;
+};
+
+/// No pass takes more launches than this.
+inline constexpr int longestPass = 48;
+
+} // namespace maps::fuse

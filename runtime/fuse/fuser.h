@@ -1,0 +1,62 @@
+// Holds back the launches of a loop, and issues them as fused passes.
+#pragma once
+
+#include "fuse/batch.h"
+#include "fuse/repeats.h"
+#include "fuse/spares.h"
+
+#include <chrono>
+
+namespace maps::fuse {
+
+/// For one device, and one thread from acquire() to release(). It keeps its plans for the next loop.
+class Fuser {
+public:
+  static Fuser &acquire(int device);
+
+  /// Issues the launch now or later. It is in a loop.
+  void submit(runtime::Launch launch);
+  /// Whether a copy is sure to succeed, and to stay on the device, so that it may be submitted as a launch.
+  bool accepts(const CopyStage &copy, cudaStream_t stream);
+  /// That of the latest launch.
+  const void *mergeKernel() const { return latest_.mergeKernel; }
+  /// What the last `launches` have written through this pointer is not needed.
+  void discard(const void *pointer, Index launches);
+  /// Issues everything, gathers and frees. What follows may change any buffer, and the fuser is not the caller's.
+  void release();
+
+  explicit Fuser(int device) : device_(device) {}
+
+private:
+  /// The member of the loop's fusion that this is a launch of, or -1.
+  int memberFor(const runtime::Launch &launch);
+  bool canWaitIn(cudaStream_t stream);
+  void runNow(runtime::Launch launch, const char *obstacle);
+  bool startRepeats(Entry &entry);
+  bool keepsGpuWaiting();
+  void drain(bool last);
+  bool run(const Batch::Step &step, std::span<runtime::Launch> launches);
+  void settle();
+
+  int device_;
+  Catalogue catalogue_;
+  Batcher batcher_;
+  Spares spares_;
+  Repeats repeats_;
+
+  const Fusion *fusion_ = nullptr;
+  std::vector<runtime::Launch> launches_;
+  std::vector<Cue> cues_;
+  /// The latest launch, without its task. Moves that follow every launch go where it went.
+  runtime::Launch latest_;
+  State state_;
+  Terms terms_;
+  /// The stream of the queue, once it is known to take launches.
+  std::optional<cudaStream_t> stream_;
+  bool captures_ = false;
+  /// Allocations that copies have used.
+  std::vector<Allocation> plainMemory_;
+  std::chrono::steady_clock::time_point waitingSince_;
+};
+
+} // namespace maps::fuse

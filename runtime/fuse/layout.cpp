@@ -1,0 +1,125 @@
+#include "fuse/layout.h"
+
+#include "fuse/boxes.h"
+
+#include <bit>
+
+namespace maps::fuse {
+namespace {
+
+std::vector<const Role *> distinctRoles(const Pass &pass) {
+  std::vector<const Role *> roles;
+  for (const Role *role : pass.roles)
+    if (std::ranges::find(roles, role) == roles.end()) roles.push_back(role);
+  return roles;
+}
+
+int imagesOf(const Scene &scene) { return 1 << std::ranges::count_if(scene.period, std::identity()); }
+
+int probesOf(const Pass &pass) {
+  return std::ranges::any_of(pass.roles, [](const Role *role) { return role->form.aim == Aim::Scan; }) ? maxProbes : 0;
+}
+
+Index turnBytes(const Scene &scene, const Pass &pass) {
+  return static_cast<Index>(sizeof(Header) + (pass.roles.size() + probesOf(pass)) * imagesOf(scene) * sizeof(Turn));
+}
+
+/// A warp loads the row after the last that it needs.
+Index bytesAfterSlots(const Scene &scene, const Pass &pass) {
+  return slotPadding + 32 * scene.fusion->columns * scene.slots[pass.buffers.back().slot].cell();
+}
+
+/// Where the tables start, and where each op's stage does; the last is the end.
+struct Offsets {
+  int forms, marks, ops;
+  std::vector<int> stages;
+};
+
+Offsets offsetsOf(const Scene &scene, const Pass &pass) {
+  const std::vector<const Role *> roles = distinctRoles(pass);
+  Offsets offsets{};
+  std::size_t end = pass.buffers.size() * sizeof(Slot);
+  offsets.forms = static_cast<int>(end);
+  end += roles.size() * sizeof(Form);
+  offsets.marks = static_cast<int>(end);
+  for (const Role *role : roles) end += role->marks.size() * sizeof(Mark);
+  end += probesOf(pass) * sizeof(Op);
+  offsets.ops = static_cast<int>(end);
+  end += pass.roles.size() * sizeof(Op);
+  for (const Role *role : pass.roles) {
+    const int bytes = scene.fusion->members[role->form.member].stageBytes, alignment = bytes % 16 ? 8 : 16;
+    offsets.stages.push_back(static_cast<int>(ceilDiv(static_cast<Index>(end), alignment)) * alignment);
+    end = offsets.stages.back() + bytes;
+  }
+  offsets.stages.push_back(static_cast<int>(end));
+  return offsets;
+}
+
+std::uint64_t inverseOf(Index divisor) { return divisor > 1 ? UINT64_MAX / divisor + 1 : 0; }
+
+} // namespace
+
+Index firstColumn(const Scene &scene) {
+  const Layout &slot = *std::ranges::find(scene.slots, true, &Layout::written);
+  const auto alignmentAt = [&](Index column) {
+    const Index bits =
+        (slot.address.constant + column * slot.cell()) | slot.address.slope[1] | slot.address.slope[2] | 16;
+    return bits & -bits;
+  };
+  Index best = scene.frame.lo[0];
+  for (Index column = best; column > scene.frame.lo[0] - scene.fusion->columns; --column)
+    if (alignmentAt(column) > alignmentAt(best)) best = column;
+  return best;
+}
+
+Index sharedOverhead(const Scene &scene, const Pass &pass) {
+  return turnBytes(scene, pass) + slotPadding + bytesAfterSlots(scene, pass);
+}
+
+bool fitsProgram(const Scene &scene, const Pass &pass) {
+  return !pass.buffers.empty() && offsetsOf(scene, pass).stages.back() <= static_cast<int>(sizeof(Program::data));
+}
+
+Blueprint blueprintOf(const Scene &scene, Pass pass, const Tiling &tiling) {
+  const Offsets offsets = offsetsOf(scene, pass);
+  Program program{};
+  program.frame = narrow(scene.frame), program.images = imagesOf(scene), program.halo = tiling.halo;
+  for (int axis = 0; axis < maxRank; ++axis) {
+    program.period[axis] = scene.period[axis], program.zone[axis] = scene.zone[axis];
+    program.size[axis] = tiling.size[axis], program.window[axis] = tiling.window[axis];
+  }
+  program.origin[0] = static_cast<int>(firstColumn(scene));
+  program.slotCount = static_cast<int>(pass.buffers.size()), program.opCount = static_cast<int>(pass.roles.size());
+  program.forms = offsets.forms, program.marks = offsets.marks, program.ops = offsets.ops;
+
+  Index shared = turnBytes(scene, pass) + slotPadding;
+  std::vector<std::int8_t> numbers(scene.slots.size(), Form::direct);
+  for (int number = 0; const Pass::Buffer &buffer : pass.buffers) {
+    const Layout &layout = scene.slots[buffer.slot];
+    numbers[buffer.slot] = static_cast<std::int8_t>(number);
+    Slot &slot = entryIn<Slot>(program, 0, number++);
+    slot.corner = reinterpret_cast<const char *>(layout.range().begin);
+    slot.row = layout.address.slope[1], slot.plane = layout.address.slope[2];
+    slot.rowInverse = inverseOf(slot.row), slot.planeInverse = inverseOf(slot.plane);
+    slot.cells = narrow(layout.cells), slot.box = narrow(buffer.box), slot.changing = narrow(buffer.changing);
+    slot.margin = buffer.margin, slot.cell = static_cast<int>(layout.cell()), slot.shared = static_cast<int>(shared);
+    shared += layout.cell() * tiling.window[0] * tiling.window[1] * tiling.window[2];
+  }
+
+  const std::vector<const Role *> roles = distinctRoles(pass);
+  for (int number = 0, marks = 0; const Role *role : roles) {
+    Form &form = entryIn<Form>(program, program.forms, number++) = role->form;
+    for (const std::span<std::int8_t> slots : {std::span(form.slotOfArray), std::span(form.slotOfView)})
+      for (std::int8_t &slot : slots) slot = slot < 0 ? slot : numbers[slot];
+    form.firstMark = static_cast<std::uint8_t>(marks);
+    for (const Mark &mark : role->marks) entryIn<Mark>(program, program.marks, marks++) = mark;
+  }
+  for (int op = 0; op < program.opCount; ++op)
+    entryIn<Op>(program, program.ops,
+                op) = {pass.margins[op], static_cast<std::uint16_t>(offsets.stages[op]),
+                       static_cast<std::uint8_t>(std::ranges::find(roles, pass.roles[op]) - roles.begin()), noProbe};
+  const int sharedBytes = static_cast<int>(shared + bytesAfterSlots(scene, pass));
+  return {std::move(pass), tiling.threads, sharedBytes, program};
+}
+
+} // namespace maps::fuse

@@ -1,0 +1,90 @@
+#include "fuse/repeats.h"
+
+#include "driver.h"
+#include "outlet.h"
+#include "quietly.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace maps::fuse {
+
+using runtime::Launch;
+
+namespace {
+
+std::unique_ptr<Repetition> repetitionOf(const Launch &launch) {
+  return launch.target->generated->repeat(*launch.task);
+}
+
+const char *prepare(Repetition &repetition) {
+  Footprint footprint;
+  if (const char *obstacle = repetition.prepare(footprint)) return obstacle;
+  for (const Symbol &symbol : footprint.symbols) {
+    void *address = nullptr;
+    runtime::quietly([&] { return cudaGetSymbolAddress(&address, symbol.handle); });
+    if (runtime::hostCanTouch(symbol.handle)) return "it reads a managed variable";
+    auto holds = [&](const void *array) {
+      return static_cast<std::size_t>(static_cast<const char *>(array) - static_cast<char *>(address)) < symbol.bytes;
+    };
+    if (std::ranges::any_of(footprint.arrays, holds)) return "it reads one of its arrays by name";
+  }
+  // Memory that CUDA does not know is the host's, as with heterogeneous memory management.
+  auto isShared = [](const void *array) {
+    return array && (runtime::hostCanTouch(array) || runtime::allocationId(array) == 0);
+  };
+  return std::ranges::any_of(footprint.arrays, isShared) ? "the host can touch its memory" : nullptr;
+}
+
+} // namespace
+
+bool Repeats::match(std::span<const Launch> launches) {
+  const std::unique_ptr<Repetition> repetition = repetitionOf(launches.front());
+  for (int number = 0; const Launch &launch : launches)
+    if (launch.target->generated != launches.front().target->generated || !repetition->matches(number++, *launch.task))
+      return false;
+  return true;
+}
+
+const char *Repeats::obstacleTo(const Launch &launch) { return prepare(*repetitionOf(launch)); }
+
+void Repeats::start(Launch launch) {
+  kernel_ = launch.target->generated, stream_ = launch.stream;
+  repetition_ = repetitionOf(launch);
+  waiting_.push_back(std::move(launch));
+  run(1);
+  error_ = cudaPeekAtLastError();
+}
+
+bool Repeats::take(Launch &launch) {
+  // Once the program has taken an error, it must see at once whether the next launch fails too.
+  if (kernel_ != launch.target->generated || stream_ != launch.stream || cudaPeekAtLastError() != error_ ||
+      !repetition_->matches(static_cast<int>(waiting_.size()), *launch.task))
+    return false;
+  waiting_.push_back(std::move(launch));
+  if (!depth_) {
+    obstacle_ = prepare(*repetition_);
+    depth_ = obstacle_ ? 1 : repetition_->depth();
+  }
+  // A pass stores only its last step. The one before is in the other buffer, so a later step must overwrite it there.
+  if (depth_ == 1 || std::cmp_greater(waiting_.size(), depth_)) run(depth_);
+  return true;
+}
+
+void Repeats::flush() {
+  if (!kernel_) return;
+  while (!waiting_.empty()) run(repetition_->depth(static_cast<int>(waiting_.size()) - 1));
+  repetition_.reset();
+  kernel_ = nullptr;
+  depth_ = 0;
+  obstacle_ = nullptr;
+}
+
+void Repeats::run(int steps) {
+  Launch launch = waiting_.front().standingFor(repetition_->take(steps), std::span(waiting_).first(steps));
+  launch.notFused = obstacle_;
+  waiting_.erase(waiting_.begin(), waiting_.begin() + steps);
+  runtime::issue(std::move(launch));
+}
+
+} // namespace maps::fuse

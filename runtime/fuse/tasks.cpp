@@ -1,0 +1,289 @@
+#include "fuse/tasks.h"
+
+#include "fuse/boxes.h"
+
+#include <cstring>
+#include <utility>
+
+namespace maps::fuse {
+
+const Kernel copyKernel{"copy", nullptr, nullptr};
+
+namespace {
+
+/// Of a slot's cells, from its first one.
+Affine offsetsOf(const Layout &slot) {
+  Affine address = slot.address;
+  address.constant -= slot.address.min(slot.cells);
+  return address;
+}
+
+/// The pointers of a task, in the order of Footprint::arrays.
+class Arrays {
+public:
+  int add(const void *pointer) {
+    const auto known = std::ranges::find(pointers_, pointer);
+    if (known != pointers_.end()) return static_cast<int>(known - pointers_.begin());
+    pointers_.push_back(const_cast<void *>(pointer));
+    return static_cast<int>(pointers_.size()) - 1;
+  }
+  const std::vector<void *> &pointers() const { return pointers_; }
+
+private:
+  std::vector<void *> pointers_;
+};
+
+class PassTask final : public Task {
+public:
+  PassTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages, const Spares &spares,
+           cudaStream_t stream)
+      : scene_(scene), blueprint_(blueprint), pass_(blueprint.pass), program_(blueprint.program), stream_(stream) {
+    for (const Pass::Buffer &buffer : pass_.buffers) {
+      const auto numberOf = [&](Place place) {
+        return place == Place::Nowhere ? -1 : arrays_.add(spares.cornerOf(scene, buffer.slot, place));
+      };
+      routes_.push_back({numberOf(buffer.from), numberOf(buffer.to), numberOf(buffer.rest),
+                         numberOf(buffer.changing.empty() ? Place::Nowhere : Place::Home)});
+    }
+    for (int op = 0; op < program_.opCount; ++op)
+      std::memcpy(stageOf(program_, op), stages[op], memberOf(op).stageBytes);
+    addProbes();
+  }
+
+  Footprint footprint() override {
+    Footprint footprint;
+    footprint.rank = scene_.fusion->rank, footprint.domain = scene_.frame;
+    for (std::size_t number = 0; number < routes_.size(); ++number)
+      touchSlot(footprint, pass_.buffers[number], routes_[number]);
+    for (const Role &role : scene_.roles) {
+      if (std::ranges::find(pass_.roles, &role) == pass_.roles.end()) continue;
+      const Outline &outline = role.entry->outline;
+      footprint.symbols.insert(footprint.symbols.end(), outline.symbols.begin(), outline.symbols.end());
+      for (std::size_t array = 0; array < outline.arrays.size(); ++array)
+        if (const auto [begin, end] = role.ranges[array]; begin < end)
+          footprint.accesses.push_back(
+              {arrays_.add(outline.arrays[array].pointer),
+               Access::Kind::Read,
+               scene_.frame,
+               {static_cast<Index>(begin) - reinterpret_cast<Index>(outline.arrays[array].pointer)},
+               static_cast<Index>(end - begin)});
+    }
+    footprint.arrays = arrays_.pointers();
+    return footprint;
+  }
+
+  Outcome run() override { return launch(program_, scene_.frame, arrays_.pointers().data(), stream_); }
+
+  Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) override {
+    // The kernels' pointers to slots only name cells, and stay the user's.
+    Program program = program_;
+    for (int op = 0; op < std::ssize(pass_.roles); ++op) {
+      const Role &role = *pass_.roles[op];
+      for (std::size_t array = 0; array < role.ranges.size(); ++array)
+        if (const ArrayUse &use = role.entry->outline.arrays[array]; role.ranges[array].begin < role.ranges[array].end)
+          std::memcpy(stageOf(program, op) + use.offset, static_cast<const void *>(&arrays[arrays_.add(use.pointer)]),
+                      sizeof(void *));
+    }
+    return launch(program, part, arrays, stream);
+  }
+
+private:
+  /// The arrays behind the pointers of a Slot, or -1.
+  struct Route {
+    int from, to, rest, home;
+  };
+
+  const Member &memberOf(int op) const { return scene_.fusion->members[pass_.roles[op]->form.member]; }
+  static unsigned char *stageOf(Program &program, int op) {
+    return program.data + entryIn<Op>(program, program.ops, program.probes + op).stage;
+  }
+
+  /// Launches whose points go to the same cells share a probe. One with few points needs none.
+  void addProbes() {
+    std::vector<int> probed;
+    for (int op = 0; op < program_.opCount; ++op) {
+      const Role &role = *pass_.roles[op];
+      if (role.form.aim != Aim::Scan) continue;
+      auto probe = std::ranges::find_if(probed, [&](int other) {
+        return pass_.roles[other]->form.member == role.form.member && pass_.roles[other]->slotted == role.slotted &&
+               memberOf(op).aimAlike(stageOf(program_, op), stageOf(program_, other), role.slotted);
+      });
+      if (probe == probed.end() && probed.size() == maxProbes) continue;
+      if (probe == probed.end()) probe = probed.insert(probe, op);
+      entryIn<Op>(program_, program_.ops, op).probe = static_cast<std::uint8_t>(probe - probed.begin());
+    }
+    const int count = static_cast<int>(probed.size());
+    for (int probe = 0; probe < count; ++probe)
+      entryIn<Op>(program_, program_.ops, probe - count) = entryIn<Op>(program_, program_.ops, probed[probe]);
+    program_.probes = count, program_.opCount += count, program_.ops -= count * static_cast<int>(sizeof(Op));
+  }
+
+  void touchSlot(Footprint &footprint, const Pass::Buffer &buffer, const Route &route) const {
+    const Layout &slot = scene_.slots[buffer.slot];
+    const int axis = footprint.rank - 1, slack = scene_.zone[axis] + (axis == 0 ? scene_.fusion->columns : 0);
+    const Index below = buffer.margin.lo[axis] + slack, above = buffer.margin.hi[axis] + slack;
+    for (const int array : {route.from, route.rest == route.from ? -1 : route.rest}) {
+      if (array < 0) continue;
+      for (const int image : {0, -1, 1})
+        if (image == 0 || scene_.period[axis])
+          readLayers(footprint, array, offsetsOf(slot), slot.cell(), slot.cells, image * scene_.period[axis] - below,
+                     image * scene_.period[axis] + above);
+    }
+    if (route.to >= 0)
+      footprint.accesses.push_back({route.to, Access::Kind::Write, buffer.box, offsetsOf(slot), slot.cell()});
+    for (const Box &slab : without(buffer.changing, buffer.box))
+      footprint.accesses.push_back({route.home, Access::Kind::MayWrite, slab, offsetsOf(slot), slot.cell()});
+  }
+
+  Outcome launch(Program &program, const Box &part, void *const *arrays, cudaStream_t stream) const {
+    for (int number = 0; number < program.slotCount; ++number) {
+      const Index origin = offsetsOf(scene_.slots[pass_.buffers[number].slot]).constant;
+      const auto originOf = [&](int array) {
+        return array < 0 ? nullptr : reinterpret_cast<char *>(reinterpret_cast<Index>(arrays[array]) + origin);
+      };
+      Slot &slot = entryIn<Slot>(program, 0, number);
+      const Route &route = routes_[number];
+      slot.from = originOf(route.from), slot.to = originOf(route.to), slot.rest = originOf(route.rest),
+      slot.home = originOf(route.home);
+    }
+    program.part = narrow(part);
+    const int lane = scene_.fusion->columns;
+    program.origin[0] += (program.part.lo[0] - program.origin[0]) / lane * lane;
+    unsigned tiles = 1;
+    for (int axis = 0; axis < maxRank; ++axis) {
+      if (axis > 0) program.origin[axis] = program.part.lo[axis];
+      tiles *= program.tiles[axis] =
+          static_cast<int>(ceilDiv(program.part.hi[axis] - program.origin[axis], program.size[axis]));
+    }
+    void *argument = &program;
+    host::allowSharedMemory(scene_.fusion->pass, blueprint_.sharedBytes);
+    cudaLaunchKernel(scene_.fusion->pass, tiles, blueprint_.threads, &argument, blueprint_.sharedBytes, stream);
+    return {"fused in shared memory"};
+  }
+
+  const Scene &scene_;
+  const Blueprint &blueprint_;
+  const Pass &pass_;
+  Program program_;
+  cudaStream_t stream_;
+  Arrays arrays_;
+  std::vector<Route> routes_;
+};
+
+class MoveTask final : public Task {
+public:
+  MoveTask(const Scene &scene, std::span<const Move> moves, const Spares &spares, cudaStream_t stream)
+      : scene_(scene), moves_(moves), stream_(stream) {
+    for (const Move &move : moves)
+      routes_.emplace_back(
+          arrays_.add(spares.cornerOf(scene, move.slot, move.to)),
+          arrays_.add(spares.cornerOf(scene, move.slot, move.to == Place::Home ? Place::Spare : Place::Home)));
+  }
+
+  Footprint footprint() override {
+    Footprint footprint;
+    footprint.rank = scene_.fusion->rank, footprint.domain = scene_.frame, footprint.arrays = arrays_.pointers();
+    for (std::size_t number = 0; number < moves_.size(); ++number) {
+      const Layout &slot = scene_.slots[moves_[number].slot];
+      footprint.accesses.push_back(
+          {routes_[number].first, Access::Kind::Write, moves_[number].cells, offsetsOf(slot), slot.cell()});
+      footprint.accesses.push_back(
+          {routes_[number].second, Access::Kind::Read, moves_[number].cells, offsetsOf(slot), slot.cell()});
+    }
+    return footprint;
+  }
+
+  Outcome run() override { return run(scene_.frame, arrays_.pointers().data(), stream_); }
+
+  Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) override {
+    Transfers list{};
+    unsigned count = 0;
+    Index jobs = 0;
+    for (std::size_t number = 0; number < moves_.size(); ++number) {
+      const Layout &slot = scene_.slots[moves_[number].slot];
+      if (const Box cells = intersect(moves_[number].cells, part); !cells.empty()) {
+        const auto startIn = [&](int array) {
+          return reinterpret_cast<char *>(reinterpret_cast<Index>(arrays[array]) + offsetsOf(slot).min(cells));
+        };
+        const Transfers::Copy &copy = list.copies[count++] = {startIn(routes_[number].first),
+                                                              startIn(routes_[number].second),
+                                                              slot.address.slope[1],
+                                                              slot.address.slope[2],
+                                                              cells.extent(0) * slot.cell(),
+                                                              static_cast<int>(cells.extent(1)),
+                                                              static_cast<int>(cells.extent(2))};
+        jobs = std::max(jobs, ceilDiv(copy.bytes, Transfers::chunk) * copy.rows * copy.planes);
+      }
+      if (count == 0 || (count < Transfers::capacity && number + 1 < moves_.size())) continue;
+      // Each copy gets as many blocks as the largest, so these are only enough to fill the GPU.
+      const Index blocks =
+          std::min<Index>(ceilDiv(jobs, Transfers::threads / 32), 8 * std::max(host::currentGpu().processors, 1));
+      void *argument = &list;
+      cudaLaunchKernel(scene_.fusion->transfer, dim3(static_cast<unsigned>(blocks), std::exchange(count, 0)),
+                       Transfers::threads, &argument, 0, stream);
+    }
+    return {};
+  }
+
+private:
+  const Scene &scene_;
+  std::span<const Move> moves_;
+  cudaStream_t stream_;
+  Arrays arrays_;
+  /// To and from.
+  std::vector<std::pair<int, int>> routes_;
+};
+
+/// Its points are runs of bytes.
+class CopyTask final : public Task {
+public:
+  CopyTask(const CopyStage &copy, cudaStream_t stream)
+      : copy_(copy), stream_(stream), unit_((copy.bytes | 64) & -(copy.bytes | 64)) {}
+
+  const void *stage() const override { return &copy_; }
+
+  Footprint footprint() override {
+    Footprint footprint;
+    footprint.domain = {{0, 0, 0}, {copy_.bytes / unit_, 1, 1}};
+    footprint.arrays = {const_cast<char *>(copy_.from), copy_.to};
+    footprint.accesses = {{0, Access::Kind::Read, footprint.domain, unit_ * terms::px, unit_},
+                          {1, Access::Kind::Write, footprint.domain, unit_ * terms::px, unit_}};
+    return footprint;
+  }
+
+  Outcome run() override { return copy(copy_.to, copy_.from, copy_.bytes, stream_); }
+  Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) override {
+    const auto startIn = [&](int array) {
+      return reinterpret_cast<char *>(reinterpret_cast<Index>(arrays[array]) + part.lo[0] * unit_);
+    };
+    return copy(startIn(1), startIn(0), part.extent(0) * unit_, stream);
+  }
+
+private:
+  static Outcome copy(char *to, const char *from, Index bytes, cudaStream_t stream) {
+    cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream);
+    return {"a copy"};
+  }
+
+  CopyStage copy_;
+  cudaStream_t stream_;
+  Index unit_;
+};
+
+} // namespace
+
+std::unique_ptr<Task> passTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages,
+                               const Spares &spares, cudaStream_t stream) {
+  return std::make_unique<PassTask>(scene, blueprint, stages, spares, stream);
+}
+
+std::unique_ptr<Task> moveTask(const Scene &scene, std::span<const Move> moves, const Spares &spares,
+                               cudaStream_t stream) {
+  return std::make_unique<MoveTask>(scene, moves, spares, stream);
+}
+
+std::unique_ptr<Task> copyTask(const CopyStage &copy, cudaStream_t stream) {
+  return std::make_unique<CopyTask>(copy, stream);
+}
+
+} // namespace maps::fuse

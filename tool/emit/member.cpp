@@ -1,0 +1,114 @@
+#include "emit/member.h"
+
+#include "analysis/claims.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
+
+namespace mapsc::emit {
+
+using namespace analysis;
+using llvm::formatv;
+
+namespace {
+
+class MemberWriter {
+public:
+  MemberWriter(const Stage &stage, const ir::VariableSet &arguments, ir::Printer &members, HostText &host)
+      : stage_(stage), member_(*stage.member), variables_(arguments), members_(members), host_(host) {}
+
+  std::string write(llvm::ArrayRef<std::string> interiors) {
+    std::string text =
+        "// Its part in a pass that keeps the arrays' tiles in shared memory.\nstruct Fusible : Stage {\n";
+    text += "  using Versions = maps::List<" + versionsText(interiors) + ">;\n\n";
+    text += "  template <class Memory>\n  MAPS_DEVICE void point(Memory &memory, [[maybe_unused]] int px, "
+            "[[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
+    ir::Printer printer = members_;
+    for (auto [access, array] : member_.arrayOfAccess)
+      if (llvm::is_contained(stage_.arrays, array)) printer.redirected[access] = numberOf(array);
+    text += printer.block(stage_.point, 4) + "  }\n\n" + traceText();
+    return text + comparisonsText() + "};\n";
+  }
+
+private:
+  int numberOf(AtomRef array) const {
+    return static_cast<int>(llvm::find(stage_.arrays, array) - stage_.arrays.begin());
+  }
+
+  std::string versionsText(llvm::ArrayRef<std::string> names) const {
+    // Each version is compiled into the pass, so the rarer values of a radius are left out.
+    constexpr std::size_t mostVersions = 4;
+    std::vector<std::string> versions;
+    for (auto [interior, name] : llvm::zip(stage_.interiors, names)) {
+      const fuse::Residence &residence = interior.residence;
+      if (residence.obstacle || versions.size() == mostVersions) continue;
+      unsigned ordinary = 0;
+      for (AtomRef array : residence.ordinary)
+        if (llvm::is_contained(stage_.arrays, array)) ordinary |= 1U << numberOf(array);
+      versions.push_back(
+          formatv("maps::fuse::Version<{0}, {1}, {2:x}, {3}>", name, residence.operations, ordinary, residence.flat));
+    }
+    return llvm::join(versions, ", ");
+  }
+
+  std::string pieceText(const fuse::Piece &piece) {
+    std::string text = formatv("tracer.add(tracer.{0}, {1:x}",
+                               host_.touch(piece, std::to_string(numberOf(piece.array))), piece.stores);
+    if (piece.lo != piece.hi || llvm::any_of(piece.lo, std::identity()))
+      text += formatv(", maps::Box{{{{{0}, {1}, {2}}, {{{3}, {4}, {5}}}, {6}", piece.lo[0], piece.lo[1], piece.lo[2],
+                      piece.hi[0] + 1, piece.hi[1] + 1, piece.hi[2] + 1, host_.list(piece.reached));
+    return text + "); // " + nameOf(piece.array);
+  }
+
+  std::string traceText() {
+    std::vector<std::string> lines;
+    for (const fuse::Piece &piece : member_.flow.pieces) lines.push_back(pieceText(piece));
+    for (AtomRef array : stage_.arrays) {
+      const fuse::ArrayFlow &flow = member_.flow.arrays.at(array);
+      lines.push_back(formatv("tracer.array({0}, {1}, {2});", numberOf(array), flow.index, flow.steers));
+    }
+    for (ir::VariableRef variable : variables_)
+      if (variable->storage >= ir::Storage::Constant) lines.push_back("tracer.symbol(" + variable->name + ");");
+    return host_.function("void trace([[maybe_unused]] maps::fuse::Tracer &tracer) const", lines);
+  }
+
+  std::string sameText(const ir::VariableSet &variables) {
+    std::string text = "maps::sameBytes(launch, other.launch)";
+    for (ir::VariableRef variable : variables)
+      if (variable->storage == ir::Storage::Parameter || variable->storage == ir::Storage::ParameterMemory)
+        if (variables_.contains(variable))
+          text += formatv(" && maps::sameBytes({0}, other.{0})", members_.names.of(variable));
+    return text;
+  }
+
+  std::string comparisonsText() {
+    ir::VariableSet geometric = host_.arguments();
+    std::vector<std::string> lines;
+    for (AtomRef array : stage_.arrays) {
+      geometric.insert(array->variable);
+      lines.push_back(formatv("if (arrays >> {0} & 1 && !({1})) return false;", numberOf(array),
+                              sameText(member_.flow.arrays.at(array).aims)));
+    }
+    for (const Interior &interior : stage_.interiors)
+      for (const auto &fixed : interior.fixed) geometric.insert(fixed.first);
+    lines.emplace_back("return true;");
+    return host_.function("bool hasOutlineOf(const Stage &other) const", {"return " + sameText(geometric) + ";"}) +
+           host_.function("bool aimsAs([[maybe_unused]] const Stage &other, [[maybe_unused]] unsigned arrays) const",
+                          lines);
+  }
+
+  const Stage &stage_;
+  const fuse::Member &member_;
+  const ir::VariableSet &variables_;
+  ir::Printer &members_;
+  HostText &host_;
+};
+
+} // namespace
+
+std::string memberText(const Stage &stage, llvm::ArrayRef<std::string> interiors, const ir::VariableSet &arguments,
+                       ir::Printer &members, HostText &host) {
+  return MemberWriter(stage, arguments, members, host).write(interiors);
+}
+
+} // namespace mapsc::emit

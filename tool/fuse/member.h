@@ -1,0 +1,38 @@
+// Decides what part a kernel can take in a pass that it shares with others. See docs/fused-steps.md.
+#pragma once
+
+#include "analysis/views.h"
+#include "fuse/flow.h"
+
+#include <variant>
+
+namespace mapsc::fuse {
+
+/// How an interior runs on a tile in shared memory.
+struct Residence {
+  /// Why it cannot, or null.
+  const char *obstacle = nullptr;
+  int operations = 0;
+  /// As in maps::fuse::Outline.
+  bool flat = false;
+  /// The arrays that it loads without a view.
+  std::set<analysis::AtomRef> ordinary;
+};
+
+/// `code` has been staged, and still makes the `ordinary` accesses.
+Residence residenceOf(const ir::Block &code, llvm::ArrayRef<analysis::View> views,
+                      llvm::ArrayRef<analysis::Access> ordinary, int rank);
+
+struct Member {
+  Flow flow;
+  /// The array of each access that Stage::point numbers.
+  std::map<int, analysis::AtomRef> arrayOfAccess;
+};
+
+/// `everywhere` and `point` are evaluations for any point, with and without unrolling. A refusal says why the
+/// kernel's launches must run by themselves.
+std::variant<Member, ir::Refusal> memberOf(const ir::Kernel &kernel, const analysis::Evaluation &everywhere,
+                                           const analysis::Evaluation &point, const analysis::Mapping &mapping,
+                                           analysis::Algebra &algebra);
+
+} // namespace mapsc::fuse
