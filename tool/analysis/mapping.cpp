@@ -37,7 +37,7 @@ public:
 
     survey();
     for (int loop = 0; loop < loops; ++loop)
-      if (!boundLoop(loop)) return {};
+      if (!boundLoop(loop) || !requireFirstIteration(loop)) return {};
     for (int dimension = 0; dimension < 3; ++dimension) joinIds(threads[dimension], blocks[dimension]);
     dropUnusedAxes();
     if (mapping_.axes.empty() && stores_) addAxis(1, false);
@@ -104,6 +104,7 @@ private:
         if (algebra_.range(step).hi < 1) return false;
         if (algebra_.range(step).lo < 1) mapping_.preconditions.push_back(step - 1);
         ends = true;
+        if (!isUniform(first)) mapping_.phases[0].implied.push_back(first);
         if (!isUniform(first) || !step.constant() || (axis.extent && !first.constant())) continue;
         // What the extent implies is no obstacle to joining this axis with another.
         axis.extent = algebra_.quotient(first + step, step);
@@ -111,6 +112,39 @@ private:
         forms_.erase(std::remove(forms_.begin() + addressForms_, forms_.end(), bound), forms_.end());
       }
     return ends;
+  }
+
+  /// Has the launcher test that `value` is not negative for any thread, if it can.
+  bool requireOfAllThreads(Poly value) {
+    if (!isAffine(value)) return false;
+    for (const Axis &axis : mapping_.axes) {
+      Poly slope = value.coefficientOf(axis.coordinate);
+      if (!axis.extent && algebra_.range(slope).lo < 0) return false;
+      value = value.substitute(axis.coordinate, 0) +
+              algebra_.select(algebra_.notNegative(slope), 0, slope * (axis.extent.value_or(1) - 1));
+    }
+    if (algebra_.range(value).lo < 0) mapping_.preconditions.push_back(value);
+    return isUniform(value) && isComputable(value) && algebra_.range(value).hi >= 0;
+  }
+
+  /// A `do` loop is like any other where its test would pass before the first iteration, or a guard makes that test.
+  bool requireFirstIteration(int loop) {
+    AtomRef iteration = mapping_.phases[0].ids.at({Op::Iteration, loop}).atom();
+    std::vector<Poly> needs, ignored;
+    for (const Evaluation::LoopTest &test : loopTests_) {
+      if (test.loop != loop || !test.sparesFirst) continue;
+      for (const Poly &bound : boundsOf(test.holds, ignored)) {
+        Poly first = bound.substitute(iteration, 0);
+        auto implies = [&](const Poly &guard) {
+          return (first - algebra_.sensible(guard).substitute(iteration, 0)).constant() >= 0;
+        };
+        if (auto guard = llvm::find_if(guards_, implies); guard != guards_.end())
+          algebra_.assumeLikely(*guard, needs);
+        else
+          needs.push_back(first);
+      }
+    }
+    return llvm::all_of(needs, [&](const Poly &need) { return requireOfAllThreads(need.substitute(iteration, 0)); });
   }
 
   bool addLoopGuards() {
@@ -121,6 +155,9 @@ private:
           return false;
         mapping_.phases[test.phase].guards.push_back(bound);
       }
+    // Where a loop of one iteration has been joined away, what its test implies is that test.
+    for (Phase &phase : mapping_.phases)
+      std::ranges::copy_if(phase.implied, std::back_inserter(phase.guards), isAffine);
     return llvm::all_of(conditions, [](const Poly &value) { return isAffine(value) && isComputable(value); });
   }
 
@@ -173,7 +210,7 @@ private:
     if (atom->kind == Atom::Kind::Coordinate) algebra_.addFact(value, atom->range, true);
     for (Phase &phase : phases) {
       for (auto &id : phase.ids) id.second = rewrite(id.second);
-      for (Poly &guard : phase.guards) guard = rewrite(guard);
+      for (Poly &guard : llvm::concat<Poly>(phase.guards, phase.implied)) guard = rewrite(guard);
     }
     for (Poly &form : llvm::concat<Poly>(forms_, guards_)) form = rewrite(form);
     for (Axis &axis : mapping_.axes)

@@ -22,6 +22,8 @@ struct Phase {
   std::map<std::pair<ir::Op, int>, Poly> ids;
   /// The thread exists where none of these is negative.
   std::vector<Poly> guards;
+  /// Then these are not negative either: a lifted loop that is still running passed its test at the start.
+  std::vector<Poly> implied;
 };
 
 struct Mapping {

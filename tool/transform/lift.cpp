@@ -56,6 +56,19 @@ bool isStep(const Stmt &stmt, const VariableSet &changed) {
   return start->op == Op::Variable && start->variable == stmt.variable && isInvariant(sum->operands[1], changed);
 }
 
+/// Where the value of `v += step` is used, the sum passes through a register. This gives it to `v` first.
+void exposeSteps(Block &block) {
+  for (auto [sum, copy] : llvm::zip(block, llvm::drop_begin(block))) {
+    if (sum.kind != Kind::Assign || copy.kind != Kind::Assign || copy.value->op != Op::Variable ||
+        copy.value->variable != sum.variable)
+      continue;
+    Stmt step = assign(copy.variable, sum.value);
+    if (!isStep(step, {})) continue;
+    copy = assign(sum.variable, read(step.variable));
+    sum = std::move(step);
+  }
+}
+
 /// Takes `count` steps at once.
 Stmt repeated(const Stmt &step, const ExprRef &count) {
   ExprRef sum = withoutCasts(step.value);
@@ -77,6 +90,10 @@ ExprRef asBound(const ExprRef &test, const Block &steps) {
   return make(amount > 0 ? Op::Less : Op::Greater, Type::Bool, test->operands);
 }
 
+bool isExitTest(const Stmt &stmt) {
+  return stmt.kind == Kind::If && stmt.other.empty() && stmt.body.size() == 1 && stmt.body[0].kind == Kind::Exit;
+}
+
 /// Marks the tests that leave for one of `labels` and that every store comes after, and counts them.
 int markEnds(Block &block, const std::set<int> &labels, int number) {
   int marked = 0;
@@ -84,9 +101,7 @@ int markEnds(Block &block, const std::set<int> &labels, int number) {
     if (storesToArray(*stmt))
       return marked +
              (stmt->kind == Kind::Scope && stmt == holderOfStores(block) ? markEnds(stmt->body, labels, number) : 0);
-    if (stmt->kind != Kind::If || !stmt->other.empty() || stmt->body.size() != 1 || stmt->body[0].kind != Kind::Exit ||
-        !labels.contains(stmt->body[0].label))
-      continue;
+    if (!isExitTest(*stmt) || !labels.contains(stmt->body[0].label)) continue;
     stmt->endsLoop = number;
     ++marked;
   }
@@ -138,10 +153,37 @@ std::optional<int> replaysFor(const Block &iteration, const Block &work, const V
   return std::nullopt;
 }
 
+/// Takes the test off the end of a `do` loop's iteration, and returns what must hold to go on; or null.
+ExprRef takeClosingTest(const Stmt &loop, Block &iteration) {
+  const Stmt &last = iteration.back();
+  if (constantOf(loop.value) != 1 || !isExitTest(last) || last.body[0].label != loop.label) return nullptr;
+  ExprRef test = last.value->op == Op::Not ? last.value->operands[0] : make(Op::Not, Type::Bool, {last.value});
+  iteration.pop_back();
+  return test;
+}
+
+/// The assignments that compute `test` from the counters; nothing if it needs or changes any other carried value.
+std::optional<Block> workFor(const ExprRef &test, const Block &iteration, const VariableSet &carried) {
+  Block work = {store(zero(Type::Pointer), test, {})};
+  VariableSet needed = liveBefore(work), kept = liveBefore(iteration);
+  for (const Stmt &stmt : llvm::reverse(iteration)) {
+    if (llvm::none_of(assignedIn(stmt), [&](VariableRef variable) { return needed.contains(variable); })) continue;
+    if (stmt.kind != Kind::Assign || (carried.contains(stmt.variable) && kept.contains(stmt.variable)))
+      return std::nullopt;
+    work.insert(work.begin(), stmt);
+    needed = liveBefore(work);
+  }
+  if (llvm::any_of(needed, [&](VariableRef variable) { return carried.contains(variable); })) return std::nullopt;
+  work.pop_back();
+  return work;
+}
+
 std::optional<Block> lifted(const Stmt &loop, const Block &body, int number, Pool &pool) {
   Block iteration = loop.body, code;
   llvm::append_range(iteration, loop.other);
   if (carriesMemory(body, iteration, loop.loopDepth)) return std::nullopt;
+  exposeSteps(iteration);
+  ExprRef closing = takeClosingTest(loop, iteration);
   VariableSet changed = assignedIn(iteration);
   auto leaveUnless = [&](ExprRef test) {
     return branch(make(Op::Not, Type::Bool, {std::move(test)}), {exit(loop.label)});
@@ -162,7 +204,7 @@ std::optional<Block> lifted(const Stmt &loop, const Block &body, int number, Poo
   std::ranges::copy_if(iteration, std::back_inserter(steps),
                        [&](const Stmt &stmt) { return stmt.variable && !carried.contains(stmt.variable); });
 
-  iteration.insert(iteration.begin(), leaveUnless(asBound(loop.value, steps)));
+  if (!closing) iteration.insert(iteration.begin(), leaveUnless(asBound(loop.value, steps)));
   std::set<int> labels = exitsFrom(iteration);
   int exits = 0;
   forEachStmt(iteration, [&](const Stmt &stmt) { exits += stmt.kind == Kind::Exit && labels.contains(stmt.label); });
@@ -172,16 +214,30 @@ std::optional<Block> lifted(const Stmt &loop, const Block &body, int number, Poo
   if (!replays) return std::nullopt;
 
   Block restart;
-  for (VariableRef counter : *replays ? assignedIn(steps) : VariableSet()) {
+  for (VariableRef counter : *replays || closing ? assignedIn(steps) : VariableSet()) {
     Variable first = *counter;
     first.name += "_first";
     restart.push_back(assign(counter, read(code.emplace_back(assign(&pool.add(first), read(counter))).variable)));
   }
   ExprRef now = leaf(Op::Iteration, Type::I32, number);
-  for (int back = *replays; back >= 0; --back) {
+  auto rewind = [&](int back) {
     Block turn = restart;
     ExprRef count = back ? make(Op::Sub, Type::I32, {now, integer(Type::I32, back)}) : now;
     for (const Stmt &step : steps) turn.push_back(repeated(step, count));
+    return turn;
+  };
+  // An iteration of a `do` loop runs if the one before it passed the test.
+  if (closing) {
+    std::optional<Block> before = workFor(closing, iteration, carried);
+    if (!before) return std::nullopt;
+    llvm::append_range(code, rewind(1));
+    llvm::append_range(code, *before);
+    Stmt &test = code.emplace_back(leaveUnless(asBound(closing, steps)));
+    test.endsLoop = number;
+    test.sparesFirst = true;
+  }
+  for (int back = *replays; back >= 0; --back) {
+    Block turn = rewind(back);
     llvm::append_range(turn, back ? work : iteration);
     if (back) turn = {branch(make(Op::GreaterEqual, Type::Bool, {now, integer(Type::I32, back)}), std::move(turn))};
     llvm::append_range(code, turn);

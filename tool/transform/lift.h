@@ -9,7 +9,7 @@ namespace mapsc::transform {
 /// in registers is computed again. Fails, changing nothing, if iterations pass each other more than that.
 ///
 /// The caller must check that the tests marked `endsLoop` bound the iterations, and that these are independent through
-/// memory.
+/// memory. It must also see that a test marked `sparesFirst` holds in each first iteration that stores.
 bool liftLoop(ir::Block &body, int number, ir::Pool &pool);
 
 } // namespace mapsc::transform
