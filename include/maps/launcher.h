@@ -4,8 +4,10 @@
 #include "maps/device/shared_tile.h"
 #include "maps/device/stream.h"
 #include "maps/fuse/fusion.h"
+#include "maps/launch/declined.h"
 #include "maps/launch/domain.h"
 #include "maps/launch/host.h"
+#include "maps/launch/sources.h"
 #include "maps/repetition.h"
 
 #include <array>
@@ -26,10 +28,11 @@ public:
 
   Footprint footprint() override {
     Footprint footprint;
-    if (!observeNow()) {
-      footprint.unsplittable = "its constants could not be read";
-      return footprint;
-    }
+    // A launch that is still queued may change an extent in device memory.
+    footprint.unsplittable = Stage::loadsExtents ? "its extents are in device memory"
+                             : observeNow()      ? nullptr
+                                                 : unreadable;
+    if (footprint.unsplittable) return footprint;
     Domain domain = domainOf(&footprint);
     if (domain.failure()) footprint.unsplittable = domain.failure();
     return footprint;
@@ -42,13 +45,10 @@ public:
         runUntiled(nullptr);
         return {smallGrid, nullptr};
       }
-    Index *seen = recall();
-    Outcome outcome{"untiled", Stage::observations > 0 && !seen ? "its constants could not be read" : nullptr};
-    if (!outcome.fallback && sizeof...(Interiors) > 0) {
-      Domain domain = domainOf(nullptr);
-      outcome.fallback = domain.failure();
-      if (!outcome.fallback && tile(stage_, domain.box(), stream_, seen, outcome)) return outcome;
-    }
+    auto [seen, failure] = recall();
+    Outcome outcome{"untiled", failure};
+    if constexpr (sizeof...(Interiors) > 0)
+      if (!outcome.fallback && tileWhole(seen, outcome)) return outcome;
     runUntiled(seen);
     return outcome;
   }
@@ -65,6 +65,7 @@ public:
 
 private:
   static constexpr const char *smallGrid = "untiled, as the grid is small";
+  static constexpr const char *unreadable = "its extents could not be read";
 
   static double threadsOf(const Stage &stage) {
     const auto &[grid, block] = stage.launch;
@@ -95,27 +96,53 @@ private:
     return domain;
   }
 
-  /// Gives the stage the constants that a kernel last reported, and returns where the next one reports them.
-  Index *recall() {
-    Index *seen = nullptr;
-    if constexpr (Stage::observations > 0) {
-      dim3 grid = stage_.launch.grid;
-      seen = host::lastSeen(reinterpret_cast<const void *>(device::observe<Stage>), Stage::observations,
-                            Index(grid.x) * grid.y * grid.z);
-      for (int index = 0; seen && index < Stage::observations; ++index)
-        stage_.observed[index] = static_cast<volatile Index *>(seen)[index];
+  /// Gives the stage the extents that a kernel last reported. Returns where the next one reports them, and any reason
+  /// not to plan with them.
+  std::pair<Index *, const char *> recall() {
+    [[maybe_unused]] Index key = Index(stage_.launch.grid.x) * stage_.launch.grid.y * stage_.launch.grid.z;
+    if constexpr (Stage::loadsExtents) {
+      Sources sources;
+      stage_.locate(sources);
+      if (sources.failure()) return {nullptr, sources.failure()};
+      key = mixed(sources.key(), key);
     }
-    return seen;
+    if constexpr (Stage::observations > 0) {
+      auto [seen, settled] = host::lastSeen(reinterpret_cast<const void *>(device::observe<Stage>), &stage_,
+                                            stage_.observed, Stage::observations, key);
+      return {seen, !seen ? unreadable : settled ? nullptr : "its extents keep changing"};
+    }
+    return {};
   }
 
   bool observeNow() {
     if constexpr (Stage::observations > 0) {
-      Index *seen = recall();
+      Index *seen = recall().first;
       if (!seen) return false;
-      device::observe<Stage><<<1, 1, 0, stream_>>>(seen);
-      return cudaStreamSynchronize(stream_) == cudaSuccess && recall();
+      device::observe<Stage><<<1, 1, 0, stream_>>>(seen, stage_);
+      return cudaStreamSynchronize(stream_) == cudaSuccess && recall().first;
     }
     return true;
+  }
+
+  /// Planning costs as much as a small launch does, so one like those that no schedule has suited is not planned.
+  bool tileWhole(Index *seen, Outcome &outcome) {
+    thread_local Declined declined;
+    Index key = mixed(host::currentGpu().processors, Index(std::min(threadsOf(stage_), 0x1p40)) << 16);
+    for (Index value : stage_.geometry()) key = mixed(key, value);
+    for (void *member : stage_.arrays()) {
+      Index address = 0;
+      unpack(address, member);
+      key = mixed(key, address % 256);
+    }
+    if (const char *untiled = declined.find(key)) {
+      outcome.schedule = untiled;
+      return false;
+    }
+    Domain domain = domainOf(nullptr);
+    outcome.fallback = domain.failure();
+    if (!outcome.fallback && tile(stage_, domain.box(), stream_, seen, outcome)) return true;
+    if (!outcome.fallback) declined.add(key, outcome.schedule);
+    return false;
   }
 
   /// Launches `part` with the first version of the interior that suits it, if any does.

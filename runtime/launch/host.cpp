@@ -5,10 +5,12 @@
 #include "relaxed_capture.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <map>
 #include <mutex>
 #include <string_view>
+#include <vector>
 
 namespace maps::host {
 
@@ -61,29 +63,39 @@ bool runAlone(const void *kernel, void **arguments) {
   });
 }
 
-Index *lastSeen(const void *kernel, int count, Index blocks) {
+Seen lastSeen(const void *kernel, void *stage, Index *latest, int count, Index key) {
   // Enough for the levels of a multigrid. Any further grids share one set of values.
   constexpr std::size_t mostGrids = 32;
+  // A launch with stale values is slow. Each change adds to the doubt in them, and each launch without one takes 1 off.
+  constexpr int doubtOfChange = 8, tolerableDoubt = 16, mostDoubt = 64;
   struct Mapped {
     Index *values = nullptr;
     std::uint64_t id = 0;
+    std::vector<Index> previous;
+    int doubt = 0;
   };
   static std::mutex mutex;
   // Never destroyed, since static destructors may launch kernels.
   static auto *const all = new std::map<std::pair<const void *, int>, std::map<Index, Mapped>>;
   int device = 0;
-  if (cudaGetDevice(&device) != cudaSuccess) return nullptr;
+  if (cudaGetDevice(&device) != cudaSuccess) return {};
   const std::scoped_lock lock(mutex);
   auto &grids = (*all)[{kernel, device}];
-  auto &[values, id] = grids[grids.size() < mostGrids || grids.contains(blocks) ? blocks : 0];
+  auto &[values, id, previous, doubt] = grids[grids.size() < mostGrids || grids.contains(key) ? key : 0];
   // cudaDeviceReset frees them, and a later allocation may take their address.
-  if (values && runtime::allocationId(values) == id) return values;
-  values = mappedValues(count);
-  id = runtime::allocationId(values);
-  void *argument = static_cast<void *>(&values);
-  // Where this fails they stay zero, and the first launch corrects them.
-  if (values) runAlone(kernel, &argument);
-  return values;
+  if (!values || runtime::allocationId(values) != id) {
+    values = mappedValues(count);
+    if (!values) return {};
+    id = runtime::allocationId(values);
+    std::array arguments = {static_cast<void *>(&values), stage};
+    // Where this fails they stay zero, and the first launch corrects them.
+    runAlone(kernel, arguments.data());
+  }
+  std::copy_n(static_cast<volatile Index *>(values), count, latest);
+  bool changed = !std::equal(previous.begin(), previous.end(), latest);
+  doubt = std::clamp(changed ? doubt + doubtOfChange : doubt - 1, 0, mostDoubt);
+  previous.assign(latest, latest + count);
+  return {values, doubt <= tolerableDoubt};
 }
 
 } // namespace maps::host

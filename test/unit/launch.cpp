@@ -1,4 +1,5 @@
 // The launcher's geometry, against visiting every point of small boxes.
+#include "maps/launch/declined.h"
 #include "maps/launch/domain.h"
 #include "maps/launch/plan.h"
 
@@ -120,6 +121,17 @@ TEST_F(Launches, AStoreIsCertainOnlyWhereEveryPointOfItsBoxMakesIt) {
       EXPECT_TRUE(valueAt(sensible, point) >= 0 || footprint.accesses[0].anywhere);
     }
   }
+}
+
+TEST(DeclinedLaunches, AreRememberedForAWhileAndThenPlannedAgain) {
+  Declined declined;
+  EXPECT_EQ(declined.find(0), nullptr);
+  declined.add(1, "small");
+  declined.add(2, "shallow");
+  EXPECT_EQ(declined.find(3), nullptr);
+  for (int launch = 0; launch < Declined::lifetime; ++launch) ASSERT_STREQ(declined.find(1), "small");
+  EXPECT_EQ(declined.find(1), nullptr);
+  EXPECT_STREQ(declined.find(2), "shallow");
 }
 
 } // namespace

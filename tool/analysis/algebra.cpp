@@ -87,6 +87,26 @@ Poly Algebra::uniform(const ir::ExprRef &expr) {
   return intern(std::move(atom));
 }
 
+std::optional<Poly> Algebra::loaded(ir::Type type, AtomRef root, const Poly &offset) {
+  auto isObserved = [](AtomRef atom) {
+    return atom->isLoaded() || (atom->variable && atom->variable->storage == ir::Storage::Constant);
+  };
+  if (!steady_.contains(root) || !isUniform(offset) || !isComputable(offset) || anyAtom(offset, isObserved))
+    return std::nullopt;
+  ir::ExprRef start = root->kind == Kind::Array ? root->expr : ir::addressOf(root->variable);
+  Poly value = intern(Atom{.kind = Kind::Uniform,
+                           .range = rangeOf(type),
+                           .uniform = true,
+                           .op = ir::Op::Load,
+                           .type = type,
+                           .expr = ir::load(type, ir::offset(start, toExpr(offset, ir::Type::I64), 1), {}),
+                           .variable = root->variable,
+                           .a = offset,
+                           .b = Poly(root)});
+  if (!llvm::is_contained(loaded_, value.atom())) loaded_.push_back(value.atom());
+  return value;
+}
+
 Poly Algebra::select(Cond condition, const Poly &a, const Poly &b, bool likely) {
   if (condition == always_ || a == b) return a;
   if (condition == never_) return b;

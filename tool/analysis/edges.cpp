@@ -187,7 +187,8 @@ Edges::Edges(llvm::ArrayRef<Access> accesses, const Mapping &mapping, llvm::Arra
     for (AtomRef atom : poly.atoms()) {
       if (atom->kind == Kind::Counter && atom->bounded) inCount(sensible(atom->a));
       // An entry of a table in constant memory is an offset, as in a lattice's velocities.
-      if (atom->uniform && atom->op == ir::Op::Load && !atom->variable->scalar && atom->variable->element)
+      if (atom->uniform && atom->op == ir::Op::Load && !atom->isLoaded() && !atom->variable->scalar &&
+          atom->variable->element)
         small_.insert(atom);
       if ((atom->kind == Kind::Select && !atom->likely) || atom->kind == Kind::Quotient)
         if (!atom->uniform && !llvm::is_contained(pieces, atom)) pieces.push_back(atom);

@@ -355,10 +355,12 @@ void Evaluator::execute(const Block &block, Block &out) {
 Evaluation Evaluator::run(const Block &body, const Mapping &mapping) {
   mapping_ = &mapping;
   for (const Phase &phase : mapping.phases) {
-    phase_ = &phase;
-    state_ = {};
+    // What the guards imply must not decide the guards themselves.
+    phase_ = nullptr;
     llvm::SmallVector<Cond> guards;
     for (const Poly &guard : phase.guards) guards.push_back(decide(algebra_.notNegative(guard)));
+    phase_ = &phase;
+    state_ = {};
     Cond exists = algebra_.all(guards);
     if (exists != algebra_.always()) state_.path.push_back(exists);
     Block code;
@@ -368,14 +370,13 @@ Evaluation Evaluator::run(const Block &body, const Mapping &mapping) {
   return std::move(result_);
 }
 
-Block Evaluator::run(const Block &body) {
-  Block code;
-  execute(body, code);
-  return code;
+Evaluation Evaluator::run(const Block &body) {
+  execute(body, result_.code);
+  return std::move(result_);
 }
 
 Poly Evaluator::run(const ir::Argument &argument) {
-  run(argument.setup);
+  execute(argument.setup, result_.code);
   return value(argument.value).poly;
 }
 
@@ -387,7 +388,12 @@ Evaluation evaluate(const Block &body, const Mapping &mapping, Algebra &algebra,
 Block unrolled(const Block &body, ir::Pool &pool) {
   Algebra algebra;
   EvaluateOptions options;
-  return Evaluator(algebra, pool, options).run(body);
+  return Evaluator(algebra, pool, options).run(body).code;
+}
+
+std::vector<Access> accessesOf(const Block &body, Algebra &algebra, ir::Pool &pool) {
+  EvaluateOptions options;
+  return Evaluator(algebra, pool, options).run(body).accesses;
 }
 
 Poly evaluate(const ir::Argument &argument, Algebra &algebra, ir::Pool &pool) {

@@ -66,6 +66,9 @@ Evaluation evaluate(const ir::Block &body, const Mapping &mapping, Algebra &alge
 /// The body with its short loops unrolled, for any thread.
 ir::Block unrolled(const ir::Block &body, ir::Pool &pool);
 
+/// The accesses of any thread, whose ids are not known.
+std::vector<Access> accessesOf(const ir::Block &body, Algebra &algebra, ir::Pool &pool);
+
 /// The value of an attribute's argument.
 Poly evaluate(const ir::Argument &argument, Algebra &algebra, ir::Pool &pool);
 

@@ -23,7 +23,15 @@ bool isCoordinatePlusConstant(const Poly &poly) {
 
 } // namespace
 
-Cond Evaluator::decide(Cond condition) { return interior_ ? interior_->decide(condition, result_.assumed) : condition; }
+Cond Evaluator::decide(Cond condition) {
+  if (phase_ && condition->kind == Condition::Kind::NotNegative)
+    for (const Poly &known : phase_->implied) {
+      if (condition->value == known) return algebra_.always();
+      if (condition->value == -known - 1) return algebra_.never();
+    }
+  return interior_ ? interior_->decide(condition, result_.assumed) : condition;
+}
+
 Poly Evaluator::resolve(const Poly &poly) { return interior_ ? interior_->resolve(poly, result_.assumed) : poly; }
 
 /// Has the launcher test that a uniform value is not negative, if there is a launcher to ask.
@@ -258,6 +266,10 @@ int Evaluator::record(bool stores, Type type, const Value &address, const ir::Lo
 Evaluator::Value Evaluator::load(const ExprRef &expr, const Value &address) {
   ir::Expr code = *expr;
   code.operands = {address.code};
+  // A value that the host knows is no more an access than an argument is.
+  if (AtomRef root = *rootsOf(address.poly).begin(); root && ir::isInteger(expr->type))
+    if (auto known = algebra_.loaded(expr->type, root, address.poly - Poly(root)))
+      return {std::make_shared<const ir::Expr>(std::move(code)), *known};
   code.value = record(false, expr->type, address, expr->location);
   // The counters that a tap would count with must outlive the removal of dead code.
   if (interior_ && code.value)

@@ -11,7 +11,7 @@ public:
 
   Evaluation run(const ir::Block &body, const Mapping &mapping);
   Poly run(const ir::Argument &argument);
-  ir::Block run(const ir::Block &body);
+  Evaluation run(const ir::Block &body);
 
 private:
   /// The code for an expression and, for an integer or a pointer, its value. An unsigned type's polynomial is only

@@ -49,6 +49,18 @@ const Access *unorderable(llvm::ArrayRef<Access> accesses, bool lifted) {
   return found;
 }
 
+std::set<AtomRef> steadyRoots(llvm::ArrayRef<Access> accesses) {
+  std::set<AtomRef> read, stored;
+  for (const Access &access : accesses)
+    if (access.stores || ir::isInteger(access.type)) (access.stores ? stored : read).merge(rootsOf(access.address));
+  // The launcher can only tell where stores through its arguments go.
+  if (!llvm::all_of(stored, isArray)) return {};
+  std::erase_if(read, [&](AtomRef root) {
+    return stored.contains(root) || (!isArray(root) && (!root || root->variable->storage != ir::Storage::Device));
+  });
+  return read;
+}
+
 std::optional<Independence> independenceOf(llvm::ArrayRef<Access> accesses, const Mapping &mapping, Algebra &algebra) {
   if (unorderable(accesses, true)) return std::nullopt;
   Independence result;

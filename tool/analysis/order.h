@@ -18,6 +18,9 @@ ArrayPairs orderedPairs(llvm::ArrayRef<Access> accesses, bool lifted);
 /// matters.
 const Access *unorderable(llvm::ArrayRef<Access> accesses, bool lifted);
 
+/// The arrays and __device__ variables that integers are loaded from, and that nothing is stored to by name.
+std::set<AtomRef> steadyRoots(llvm::ArrayRef<Access> accesses);
+
 /// What the launcher must find for the iterations of lifted loops to touch different elements of one array.
 struct Independence {
   /// Each point's `bytes` at `address`, and those `distances` away from them, belong to no other point.

@@ -93,7 +93,10 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
       remark(kernel.location, "where a loop swaps its input and output, one pass takes several steps");
     if (obstacle) remark(kernel.location, std::string("its steps are not fused: ") + obstacle);
   }
-  if (stage.footprint.stray)
+  if (!stage.loaded.empty())
+    remark(kernel.location,
+           "stays on one device: its extents are in device memory, where other kernels can change them");
+  else if (stage.footprint.stray)
     remark(*stage.footprint.stray, "stays on one device: this access is not to an array among its arguments");
   else if (stage.footprint.usesAddresses)
     remark(kernel.location, "stays on one device: it stores or compares the addresses of its arrays");

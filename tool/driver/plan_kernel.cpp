@@ -79,6 +79,32 @@ public:
     if (options_.contract) transform::contract(kernel_.body);
     print("lowering", kernel_.body);
 
+    KernelPlan plan = attempt();
+    // An integer in device memory is more often data than an extent, so it is taken for one only where that tiles more.
+    // --check needs each launch's points for certain, and the host's copy of such an extent may be stale.
+    if (options_.check || !plan.verdict.errors.empty() || untiledAccesses(plan) == 0) return plan;
+    std::vector<Access> accesses = accessesOf(kernel_.body, algebra_, pool_);
+    algebra_.takeAsSteady(steadyRoots(accesses));
+    auto isLoaded = [&](const Access &access) {
+      AtomRef root = *rootsOf(access.address).begin();
+      return root && ir::isInteger(access.type) && algebra_.loaded(access.type, root, access.address - Poly(root));
+    };
+    if (llvm::none_of(accesses, isLoaded)) return plan;
+    KernelPlan second = attempt();
+    return untiledAccesses(second) < untiledAccesses(plan) ? second : plan;
+  }
+
+private:
+  /// How many accesses to windows and injective arrays have no tap; the most where tiling has failed.
+  std::ptrdiff_t untiledAccesses(const KernelPlan &plan) const {
+    if (plan.refusal || plan.untiled) return PTRDIFF_MAX;
+    if (plan.stage.interiors.empty()) return 0;
+    return llvm::count_if(plan.ordinary, [&](const Access &access) {
+      return isClaimed(access, kernel_, access.stores ? &ir::Claims::injective : &ir::Claims::window);
+    });
+  }
+
+  KernelPlan attempt() {
     std::optional<Form> form = chooseForm();
     if (!form) return refuse("its threads do not form a grid of one to three axes");
     print("lifting", form->body);
@@ -123,10 +149,10 @@ public:
     for (AtomRef array : algebra_.arrays())
       if (llvm::any_of(stage.footprint.touches, [&](const Touch &touch) { return touch.array == array; }))
         stage.arrays.push_back(array);
+    stage.loaded = algebra_.loadedValues();
     return plan;
   }
 
-private:
   KernelPlan refuse(std::string reason) const { return {.refusal = ir::Refusal{kernel_.location, std::move(reason)}}; }
 
   void print(llvm::StringRef pass, const ir::Block &body) const {

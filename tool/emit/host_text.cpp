@@ -51,8 +51,9 @@ std::string HostText::atom(AtomRef atom) {
   }
   default: break;
   }
+  if (!llvm::is_contained(inputs_, atom)) inputs_.push_back(atom);
   if (ir::sizeOf(atom->type) == 8 && !llvm::is_contained(wide_, atom)) wide_.push_back(atom);
-  if (atom->variable && atom->variable->storage == ir::Storage::Constant) {
+  if (atom->isLoaded() || (atom->variable && atom->variable->storage == ir::Storage::Constant)) {
     if (!llvm::is_contained(observed_, atom)) observed_.push_back(atom);
     return llvm::formatv("observed[{0}]", llvm::find(observed_, atom) - observed_.begin());
   }

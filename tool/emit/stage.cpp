@@ -98,6 +98,32 @@ private:
     return host_.function("void bound([[maybe_unused]] maps::Domain &domain) const", lines);
   }
 
+  std::string locateText() {
+    std::vector<std::string> lines;
+    for (AtomRef array : stage_.arrays)
+      if (llvm::any_of(stage_.footprint.touches,
+                       [&](const Touch &touch) { return touch.array == array && touch.kind != Touch::Kind::Read; }))
+        lines.push_back("sources.written(" + members_.expr(array->expr) + ");");
+    for (AtomRef value : stage_.loaded) {
+      AtomRef root = value->b.atom();
+      variables_.insert(root->variable);
+      lines.push_back(formatv("sources.{0}, {1}, {2});",
+                              root->kind == Atom::Kind::Array ? "inArray(" + members_.expr(root->expr)
+                                                              : "inVariable(" + root->variable->name,
+                              host_.value(value->a), ir::sizeOf(value->type)));
+    }
+    return "\n  // Where its extents lie in device memory.\n" +
+           host_.function("void locate(maps::Sources &sources) const", lines);
+  }
+
+  std::string geometryText() {
+    std::vector<std::string> values;
+    for (AtomRef input : std::vector(host_.inputs())) values.push_back(host_.value(Poly(input)));
+    return "\n  // The integers that a launch's plan depends on.\n" +
+           host_.function(formatv("std::array<Index, {0}> geometry() const", values.size()).str(),
+                          {"return {" + llvm::join(values, ", ") + "};"});
+  }
+
   std::string hostFunctions() {
     std::vector<std::string> lines;
     if (stage_.footprint.stray)
@@ -109,14 +135,18 @@ private:
     for (ir::VariableRef variable : variables_)
       if (variable->storage >= ir::Storage::Constant) lines.push_back("touch.symbol(" + variable->name + ");");
     std::string touch = host_.function("void touch([[maybe_unused]] maps::Touches &touch) const", lines);
+    if (!stage_.loaded.empty()) touch += locateText();
     // The first printing finds the wide arguments that the second must test.
     boundText();
+    // Having observations is what keeps a stage from being fused.
+    if (!stage_.loaded.empty() && host_.observed().empty()) host_.value(Poly(stage_.loaded[0]));
     return "\n  // The points that store anything, and what must hold for them to run in any order.\n" + boundText() +
            "\n  // The memory that each point touches.\n" + touch;
   }
 
   std::string stageText() {
     std::string functions = hostFunctions(), members;
+    if (!stage_.interiors.empty()) functions += geometryText();
     std::vector<std::string> initialisers = {"launch{config.grid, config.block}"}, pointers;
     variables_.insert(host_.arguments().begin(), host_.arguments().end());
     for (ir::VariableRef variable : variables_) {
@@ -130,6 +160,7 @@ private:
 
     std::string text = formatv("struct Stage {{\n  static constexpr int rank = {0}, observations = {1};\n", rank_,
                                host_.observed().size());
+    text += formatv("  static constexpr bool loadsExtents = {0};\n", !stage_.loaded.empty());
     text +=
         formatv("  static constexpr bool contracts = {0}, loops = {1};\n  maps::Shape launch;\n{2}", stage_.contracts,
                 llvm::any_of(stage_.mapping.axes, [](const Axis &axis) { return axis.sequential; }), members);
@@ -140,8 +171,8 @@ private:
     text += formatv("  std::array<void *, {0}> arrays() {{ return {{{1}}; }\n", pointers.size(),
                     llvm::join(pointers, ", "));
     if (!host_.observed().empty()) {
-      text += "\n  // The values in constant memory that the launch's geometry depends on.\n  __device__ static void "
-              "observe(Index *observed) {\n";
+      text += "\n  // The values in memory that the launch's geometry depends on.\n  __device__ void "
+              "observe(Index *observed) const {\n";
       for (auto [index, atom] : llvm::enumerate(host_.observed()))
         text += formatv("    observed[{0}] = {1};\n", index, members_.expr(atom->expr));
       text += "  }\n";

@@ -128,16 +128,16 @@ template <class Stage> MAPS_DEVICE void runSides(const Stage &stage, const Tilin
   }
 }
 
-/// The host plans with the constants that an earlier launch saw. If they have changed since, this tells the host, runs
+/// The host plans with the extents that an earlier launch saw. If they have changed since, this tells the host, runs
 /// the source's threads instead, and returns true.
 template <class Stage> MAPS_DEVICE bool rerunIfStale(const Stage &stage, Index *seen) {
   Index now[Stage::observations];
-  Stage::observe(now);
+  stage.observe(now);
   bool stale = false;
 #pragma unroll
   for (int index = 0; index < Stage::observations; ++index) stale |= now[index] != stage.observed[index];
   if (!stale) return false;
-  if (blockIdx.x == 0 && threadIdx.x == 0) Stage::observe(seen);
+  if (blockIdx.x == 0 && threadIdx.x == 0) stage.observe(seen);
   dim3 grid = stage.launch.grid, size = stage.launch.block;
   for (uint64_t block = blockIdx.x; block < uint64_t(grid.x) * grid.y * grid.z; block += gridDim.x)
     for (unsigned thread = threadIdx.x; thread < size.x * size.y * size.z; thread += blockDim.x)
@@ -150,7 +150,7 @@ template <class Stage, int MaxThreads>
 __global__ void __launch_bounds__(MaxThreads) untiled(const __grid_constant__ Stage stage, Index *seen) {
   if constexpr (Stage::observations > 0)
     if (seen && (blockIdx.x | blockIdx.y | blockIdx.z | threadIdx.x | threadIdx.y | threadIdx.z) == 0)
-      Stage::observe(seen);
+      stage.observe(seen);
   stage.thread(threadIdx, blockIdx);
 }
 
@@ -160,7 +160,9 @@ template <class Stage> __global__ void points(const __grid_constant__ Stage stag
   runRim(stage, rim);
 }
 
-template <class Stage> __global__ void observe(Index *seen) { Stage::observe(seen); }
+template <class Stage> __global__ void observe(Index *seen, const __grid_constant__ Stage stage) {
+  stage.observe(seen);
+}
 
 template <class Interior, class Schedule> struct Work {
   Interior stage;
@@ -168,7 +170,7 @@ template <class Interior, class Schedule> struct Work {
   Tiling tiling;
   Rows views[Interior::Views::size];
   typename Schedule::template Layout<Interior> layout;
-  /// Where to report constants that differ from the stage's; null where the host has just read them.
+  /// Where to report extents that differ from the stage's; null where the host has just read them.
   Index *seen;
 };
 

@@ -20,6 +20,10 @@ Allocation hullOf(const Footprint &footprint, int array, bool clipped);
 void readLayers(Footprint &footprint, int array, const Affine &address, Index cell, const Box &cells, Index first,
                 Index last);
 
+template <class T> Symbol symbolOf(const T &variable) {
+  return {const_cast<const void *>(static_cast<const volatile void *>(&variable)), sizeof(T)};
+}
+
 /// Starts as every point. A test that fails sends the launch to the untiled copy of the kernel.
 class Domain {
 public:
@@ -69,9 +73,7 @@ public:
   /// Unless one of these fails at some point; then it may be anywhere.
   Touches &provided(Where conditions);
 
-  template <class T> void symbol(const T &variable) {
-    footprint_.symbols.push_back({const_cast<const void *>(static_cast<const volatile void *>(&variable)), sizeof(T)});
-  }
+  template <class T> void symbol(const T &variable) { footprint_.symbols.push_back(symbolOf(variable)); }
   void unsplittable(const char *reason) { footprint_.unsplittable = reason; }
 
 private:

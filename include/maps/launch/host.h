@@ -24,8 +24,16 @@ Index *mappedValues(int count);
 /// Runs one thread of `kernel` on a stream of its own, and waits for it alone. Safe while a stream is being captured.
 bool runAlone(const void *kernel, void **arguments);
 
-/// Mapped values that `kernel`, which takes their address, has filled in; or null. Each device has its own, and so has
-/// each number of `blocks`, since a program that moves between grids changes its constants along with its launches.
-Index *lastSeen(const void *kernel, int count, Index blocks);
+struct Seen {
+  /// Mapped, for kernels to write; null if there is no memory.
+  Index *values = nullptr;
+  /// They have seldom changed of late, so the next launch will probably find them right.
+  bool settled = false;
+};
+
+/// Copies to `latest` the `count` values that a kernel last reported. The first time, `kernel` reports them; it takes
+/// their address and `stage`. Each device has its own, and so has each `key`, since a program that moves between grids
+/// changes its extents along with its launches.
+Seen lastSeen(const void *kernel, void *stage, Index *latest, int count, Index key);
 
 } // namespace maps::host

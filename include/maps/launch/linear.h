@@ -51,6 +51,12 @@ bool distinct(const Affine &address, Index bytes, const Box &box, std::optional<
 /// a / b rounded down. A divisor below 1 fails another of the launcher's tests, and must not trap before that.
 MAPS_HOST_DEVICE constexpr Index quotient(Index a, Index b) { return b < 1 ? 0 : a / b - (a % b < 0); }
 
+/// One step of a hash.
+constexpr Index mixed(Index hash, Index value) {
+  std::uint64_t product = (std::uint64_t(hash) ^ std::uint64_t(value)) * 0x9e3779b97f4a7c15;
+  return Index(product ^ product >> 32);
+}
+
 /// Shifts as the GPU does them, for any count.
 template <class T> constexpr Index shiftLeft(Index value, Index count) {
   return count < 0 || count >= Index(8 * sizeof(T)) ? 0 : Index(T(std::make_unsigned_t<T>(value) << count));

@@ -1,7 +1,7 @@
 // A kernel that only one thread runs is a grid of one point, and does not interrupt a split loop.
 // RUN: %S/Inputs/agree.sh %mapsc %s %t
 // RUN: FileCheck %s --check-prefix=REMARK --implicit-check-not=warning: < %t.remarks
-// RUN: FileCheck %s < %t.three
+// RUN: FileCheck %s --implicit-check-not="not split" < %t.three
 #include "Inputs/harness.h"
 
 #include <utility>
@@ -40,11 +40,11 @@ int main() {
   [[maps::iterate]] for (int t = 0; t < 6; ++t) {
     // CHECK: :[[@LINE+1]]: smooth: {{.*}}; devices 0,1,2 x6;
     smooth<<<up(N, 128), 128>>>(a, b, N);
-    // CHECK: :[[@LINE+1]]: inject: generated (point by point) x6; device {{[0-2]}} x
+    // CHECK: :[[@LINE+1]]: inject: generated
     inject<<<1, 1>>>(b, t * (N / 6), 0.5f * t);
-    // CHECK: :[[@LINE+1]]: first: generated (point by point) x6; device {{[0-2]}} x
+    // CHECK: :[[@LINE+1]]: first: generated
     first<<<3, 32>>>(b, N / 3);
-    // CHECK: :[[@LINE+1]]: ends: generated (point by point) x6; device {{[0-2]}} x
+    // CHECK: :[[@LINE+1]]: ends: generated
     ends<<<2, 64>>>(b, N);
     std::swap(a, b);
   }

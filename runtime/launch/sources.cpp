@@ -1,0 +1,38 @@
+#include "maps/launch/sources.h"
+
+#include "quietly.h"
+
+#include <algorithm>
+
+namespace maps {
+namespace {
+
+bool holds(const Allocation &allocation, std::uintptr_t address) {
+  return address >= allocation.begin && address < allocation.end;
+}
+
+} // namespace
+
+void Sources::inArray(const void *array, Index offset, Index bytes) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(array) + offset;
+  if (!holds(latest_, address)) latest_ = allocationOf(reinterpret_cast<const void *>(address));
+  add(address, bytes, latest_);
+}
+
+void Sources::inSymbol(const Symbol &symbol, Index offset, Index bytes) {
+  void *address = nullptr;
+  const bool found = runtime::quietly([&] { return cudaGetSymbolAddress(&address, symbol.handle); });
+  const auto begin = reinterpret_cast<std::uintptr_t>(address);
+  add(begin + offset, bytes, found ? Allocation{begin, begin + symbol.bytes} : Allocation{});
+}
+
+void Sources::add(std::uintptr_t address, Index bytes, const Allocation &home) {
+  key_ = mixed(key_, static_cast<Index>(address));
+  if (!holds(home, address) || !holds(home, address + bytes - 1) || address % bytes != 0)
+    failure_ = "an extent lies outside device memory";
+  // Where the stores go depends on the extents, so the whole allocation counts.
+  else if (std::ranges::any_of(written_, [&](std::uintptr_t array) { return holds(home, array); }))
+    failure_ = "an extent shares an allocation with an output";
+}
+
+} // namespace maps
