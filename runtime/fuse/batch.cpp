@@ -143,12 +143,12 @@ private:
     int best = 0;
     double bestShare = 0.95;
     static const int forced = std::getenv("MAPS_STEPS") ? std::atoi(std::getenv("MAPS_STEPS")) : 0;
-    if (forced) return std::min(forced * unit, most / unit * unit);
+    if (forced) most = std::min(forced * unit, most);
     for (int length = std::max(unit, 2); length <= std::min(most, longestPass); length += unit) {
       const std::optional<Choice> choice = choose(run, first, first + length, state_.away, last);
       const double share =
           choice ? choice->tiling.microseconds / microsecondsAlone(run, first, first + length) : INFINITY;
-      if (share < bestShare) best = length, bestShare = share;
+      if (share < bestShare || (forced && choice)) best = length, bestShare = share;
     }
     return best;
   }

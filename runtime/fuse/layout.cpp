@@ -24,11 +24,6 @@ Index turnBytes(const Scene &scene, const Pass &pass) {
   return static_cast<Index>(sizeof(Header) + (pass.roles.size() + probesOf(pass)) * imagesOf(scene) * sizeof(Turn));
 }
 
-/// A warp loads the row after the last that it needs.
-Index bytesAfterSlots(const Scene &scene, const Pass &pass) {
-  return slotPadding + 32 * scene.fusion->columns * scene.slots[pass.buffers.back().slot].cell();
-}
-
 /// Where the tables start, and where each op's stage does; the last is the end.
 struct Offsets {
   int forms, marks, ops;
@@ -72,9 +67,7 @@ Index firstColumn(const Scene &scene) {
   return best;
 }
 
-Index sharedOverhead(const Scene &scene, const Pass &pass) {
-  return turnBytes(scene, pass) + slotPadding + bytesAfterSlots(scene, pass);
-}
+Index sharedOverhead(const Scene &scene, const Pass &pass) { return turnBytes(scene, pass) + 2 * Index{slotPadding}; }
 
 bool fitsProgram(const Scene &scene, const Pass &pass) {
   return !pass.buffers.empty() && offsetsOf(scene, pass).stages.back() <= static_cast<int>(sizeof(Program::data));
@@ -88,6 +81,7 @@ Blueprint blueprintOf(const Scene &scene, Pass pass, const Tiling &tiling) {
     program.period[axis] = scene.period[axis], program.zone[axis] = scene.zone[axis];
     program.size[axis] = tiling.size[axis], program.window[axis] = tiling.window[axis];
   }
+  program.ahead = tiling.ahead;
   program.origin[0] = static_cast<int>(firstColumn(scene));
   program.slotCount = static_cast<int>(pass.buffers.size()), program.opCount = static_cast<int>(pass.roles.size());
   program.forms = offsets.forms, program.marks = offsets.marks, program.ops = offsets.ops;
@@ -118,7 +112,7 @@ Blueprint blueprintOf(const Scene &scene, Pass pass, const Tiling &tiling) {
     entryIn<Op>(program, program.ops,
                 op) = {pass.margins[op], static_cast<std::uint16_t>(offsets.stages[op]),
                        static_cast<std::uint8_t>(std::ranges::find(roles, pass.roles[op]) - roles.begin()), noProbe};
-  const int sharedBytes = static_cast<int>(shared + bytesAfterSlots(scene, pass));
+  const int sharedBytes = static_cast<int>(shared + slotPadding);
   return {std::move(pass), tiling.threads, sharedBytes, program};
 }
 

@@ -17,7 +17,8 @@ const char *const noGrid = "none of its launches covers a grid";
 namespace {
 
 constexpr Index farthest = 16, widestZone = 8, mostSlots = 12, mostMarks = 16, largestCoordinate = Index{1} << 29;
-constexpr Index mostPoints = Index{1} << 28;
+/// A block counts the bytes of a row in an int.
+constexpr Index longestRow = Index{1} << 22, mostPoints = Index{1} << 28;
 constexpr Box noSteps{{0, 0, 0}, {1, 1, 1}};
 constexpr const char *overlapping = "its pointers overlap";
 constexpr const char *tooFar = "it uses cells far from those that it writes";
@@ -401,7 +402,9 @@ private:
   const char *measure() {
     for (const Layout &slot : scene_.slots) scene_.frame = hull(scene_.frame, slot.cells);
     for (int axis = 0; axis < rank_; ++axis)
-      if (std::max(-scene_.frame.lo[axis], scene_.frame.hi[axis]) > largestCoordinate) return "its grid is too long";
+      if (std::max(-scene_.frame.lo[axis], scene_.frame.hi[axis]) >
+          (axis == 0 && rank_ > 1 ? longestRow : largestCoordinate))
+        return "its grid is too long";
     for (Role &role : scene_.roles)
       for (std::size_t slot = 0; slot < scene_.slots.size(); ++slot)
         if (role.form.aim == Aim::Scan && !role.uses[slot].written.empty())

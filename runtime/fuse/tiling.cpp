@@ -170,7 +170,10 @@ private:
         startMicroseconds + std::max(arithmetic, memory) + exposed[residents_] * std::min(arithmetic, memory) +
         microsecondsFor(scene_, pass_.before, machine_) + spareMicroseconds * pass_.usesSpares();
     if (best_ && best_->microseconds <= microseconds) return;
-    best_ = Tiling{.halo = halo_, .threads = threads_, .microseconds = microseconds};
+    best_ = Tiling{.halo = halo_,
+                   .threads = threads_,
+                   .ahead = static_cast<int>(knob("MAPS_AHEAD", 0) * processorsOf(machine_) * residents_),
+                   .microseconds = microseconds};
     for (int axis = 0; axis < rank_; ++axis) {
       best_->size[axis] = static_cast<int>(size[axis]);
       best_->window[axis] = best_->size[axis] + across(halo_, axis);

@@ -20,7 +20,7 @@ struct Tiling {
   Margin halo;
   /// As in Program.
   int size[maxRank] = {1, 1, 1}, window[maxRank] = {1, 1, 1};
-  int threads = 0;
+  int threads = 0, ahead = 0;
   double microseconds = 0;
 };
 

@@ -66,33 +66,36 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
     turns[turn] = turnOf(program, tile, entryOf<Op>(program, program.ops, turn >> (__ffs(program.images) - 1)),
                          turn & (program.images - 1));
   if (threadIdx.x < maxProbes) header().first[threadIdx.x] = INT32_MAX / 2, header().last[threadIdx.x] = -1;
-  if (program.probes) __syncthreads();
+  __syncthreads();
 
+  // The shuffle tells the compiler that a warp stays together.
+  const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0), imageBits = __ffs(program.images) - 1;
 #pragma unroll 1
-  for (int op = 0; op < program.opCount; ++op, turns += program.images) {
-    if (op == program.probes) device::awaitCopies();
-    if (op >= program.probes) __syncthreads();
-#pragma unroll 1
-    for (int image = 0; image < program.images; ++image) {
-      const Turn &turn = turns[image];
-      const unsigned char *stage = program.data + turn.stage;
-      if (turn.share)
-        choose(List<Members...>(), turn.member, [&](auto *member) {
-          choose(typename std::remove_pointer_t<decltype(member)>::Versions(), turn.version, [&](auto *version) {
-            using Chosen = std::remove_pointer_t<decltype(version)>;
-            using Interior = typename Chosen::Interior;
-            if constexpr (Chosen::template suits<Rank>)
-              march<Rank, X, Chosen::operations>(at<const Interior>(stage), turn, program.window[1],
-                                                 typename Interior::Views());
-          });
-        });
-      if (turn.pieces)
-        runPoints(program, tile, op, turns, image, [&](Memory<Rank, X> &memory, int x, int y, int z) {
-          choose(List<Members...>(), turn.member, [&](auto *member) {
-            at<const std::remove_pointer_t<decltype(member)>>(stage).point(memory, x, y, z);
-          });
-        });
+  for (int number = 0; number < program.opCount << imageBits; ++number) {
+    const int op = number >> imageBits, image = number - (op << imageBits);
+    const Turn turn = turns[number];
+    if (number == program.probes << imageBits) {
+      device::awaitCopies();
+      if (program.ahead && blockIdx.x + program.ahead < gridDim.x)
+        Tile<Rank, X>::of(program, blockIdx.x + program.ahead).fetch(program);
     }
+    if (image == 0 && op >= program.probes) __syncthreads();
+    const unsigned char *stage = program.data + turn.stage;
+    if (turn.share)
+      choose(List<Members...>(), turn.member, [&](auto *member) {
+        choose(typename std::remove_pointer_t<decltype(member)>::Versions(), turn.version, [&](auto *version) {
+          using Chosen = std::remove_pointer_t<decltype(version)>;
+          using Interior = typename Chosen::Interior;
+          if constexpr (Chosen::template suits<Rank>)
+            march<Rank, X, Chosen::operations>(at<const Interior>(stage), turn, warp, program.window[1],
+                                               typename Interior::Views());
+        });
+      });
+    if (turn.pieces)
+      runPoints(program, tile, op, turns + number - image, image, [&](Memory<Rank, X> &memory, int x, int y, int z) {
+        choose(List<Members...>(), turn.member,
+               [&](auto *member) { at<const std::remove_pointer_t<decltype(member)>>(stage).point(memory, x, y, z); });
+      });
   }
   __syncthreads();
 #pragma unroll 1

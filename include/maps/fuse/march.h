@@ -13,6 +13,7 @@ namespace maps::fuse {
 template <class V, int X, int Rank> class Window {
   static constexpr int own = X * V::cell, wide = device::widestAccess(own), unit = wide < 4 ? wide : 4;
   static constexpr int left = device::ceilTo(std::max(-V::left, 0), std::max(unit, V::alignment < 4 ? 4 : 8));
+  static constexpr int first = device::floorTo(std::min(V::left, 0), unit);
   static constexpr int right = device::ceilTo(std::max(V::right - V::cell, 0), unit);
   static constexpr int planes = V::back - V::front, pitch = 32 * own;
   /// A load of one word from each lane's wide cells would meet itself in the banks.
@@ -25,11 +26,11 @@ public:
   MAPS_DEVICE Window(char *cell, int plane) : next_(cell + V::top * pitch + V::front * plane), plane_(plane) {
     fetch();
 #pragma unroll
-    for (int row = 1; row < rows; ++row) begin();
+    for (int row = 1; row < rows; ++row) begin(true);
   }
 
-  /// Moves down a row. The one after is loaded now, since a load cannot pass the stores in between.
-  MAPS_DEVICE void begin() {
+  /// Moves down a row. If there are `more`, the next is loaded now, since a load cannot pass the stores in between.
+  MAPS_DEVICE void begin(bool more) {
 #pragma unroll
     for (int plane = 0; plane < planes; ++plane) {
 #pragma unroll
@@ -37,7 +38,7 @@ public:
       Row &newest = rows_[plane][rows - 1] = ahead_[plane];
       if constexpr (shuffles) {
 #pragma unroll
-        for (int at = device::floorTo(std::min(V::left, 0), 4); at < own + right; at += 4) {
+        for (int at = first; at < own + right; at += 4) {
           int lanes = device::floorTo(at, own) / own;
           uint32_t word = newest.words[(left + at - lanes * own) / 4];
           if (lanes)
@@ -46,10 +47,10 @@ public:
         }
       }
     }
-    fetch();
+    if (more) fetch();
   }
 
-  template <class P> MAPS_DEVICE void end(const P &) {}
+  template <class P> MAPS_DEVICE void end(const P &, bool) {}
 
   template <class T> MAPS_DEVICE T get(int p, int dx, int dy, int dz) const {
     return rows_[dz - V::front][dy - V::top].template get<T>(left + p * V::cell + dx);
@@ -78,7 +79,7 @@ private:
       for (int at = 0; at < own; at += wide) take<wide>(row, cell, at);
       if constexpr (!shuffles) {
 #pragma unroll
-        for (int at = device::floorTo(std::min(V::left, 0), unit); at < own + right; at += unit)
+        for (int at = first; at < own + right; at += unit)
           if (at < 0 || at >= own) take<unit>(row, cell, at);
       }
     }
@@ -95,9 +96,11 @@ public:
   static constexpr int rows = 1;
 
   MAPS_DEVICE Results(char *cell, int) : cell_(cell) {}
-  MAPS_DEVICE void begin() { this->clear(); }
-  MAPS_DEVICE void end(const device::Patch<X, 1, 1> &patch) {
-    if (patch.any()) this->template store<device::widestAccess(X * V::cell)>(patch, cell_, {});
+  MAPS_DEVICE void begin(bool) { this->clear(); }
+  /// Unless the interior is `ragged`, each lane's points are all inside it or all outside.
+  MAPS_DEVICE void end(const device::Patch<X, 1, 1> &patch, bool ragged) {
+    if (patch.whole()) this->template store<device::widestAccess(X * V::cell)>(patch, cell_, {});
+    if (ragged && !patch.whole()) this->template store<V::grain>(patch, cell_, {});
     cell_ += 32 * X * V::cell;
   }
 
@@ -105,18 +108,21 @@ private:
   char *cell_;
 };
 
+template <class... Parts> inline constexpr int tallest = std::max({Parts::rows...});
+
 template <int Rank, int X, int Operations, class Interior, class... Parts>
-MAPS_DEVICE void marchRows(const Interior &stage, device::Patch<X, 1, 1> patch, int rows, Parts &&...parts) {
+MAPS_DEVICE void marchRows(const Interior &stage, device::Patch<X, 1, 1> patch, int rows, bool ragged,
+                           Parts &&...parts) {
   // Unrolled by a window's height, moving its rows up is only a renaming of registers.
-  constexpr int height = std::max({std::remove_reference_t<Parts>::rows...}) + 1;
+  constexpr int height = tallest<std::remove_reference_t<Parts>...> + 1;
   constexpr int period = height * X * Operations <= 1200 ? height : 1;
 #pragma unroll 1
   while (true) {
 #pragma unroll
     for (int turn = 0; turn < period; ++turn) {
-      (parts.begin(), ...);
+      (parts.begin(rows > 1), ...);
       stage.compute(patch, parts...);
-      (parts.end(patch), ...);
+      (parts.end(patch, ragged), ...);
       if (--rows == 0) return;
       if constexpr (Rank == 1)
         patch.x0 += 32 * X, patch.first -= 32 * X, patch.end -= 32 * X;
@@ -128,12 +134,11 @@ MAPS_DEVICE void marchRows(const Interior &stage, device::Patch<X, 1, 1> patch, 
 
 /// `height` is the rows of a window's plane.
 template <int Rank, int X, int Operations, class Interior, class... Views>
-MAPS_DEVICE void march(const Interior &stage, const Turn &turn, int height, List<Views...>) {
+MAPS_DEVICE void march(const Interior &stage, const Turn &turn, int warp, int height, List<Views...>) {
   constexpr int width = 32 * X;
   int top = Rank == 1 ? turn.lo[0] / width : turn.lo[1],
       rows = (Rank == 1 ? (turn.hi[0] + width - 1) / width : turn.hi[1]) - top;
-  // The shuffle tells the compiler that a warp stays together.
-  int line = __shfl_sync(~0u, threadIdx.x / 32, 0) * turn.share;
+  int line = warp * turn.share;
   int end = min(line + turn.share, Rank == 3 ? rows * (turn.hi[2] - turn.lo[2]) : rows);
   int plane = Rank == 3 ? line / rows : 0;
 #pragma unroll 1
@@ -148,7 +153,7 @@ MAPS_DEVICE void march(const Interior &stage, const Turn &turn, int height, List
                                  turn.lo[0] - x,
                                  turn.hi[0] - x,
                                  0};
-    marchRows<Rank, X, Operations>(stage, patch, count,
+    marchRows<Rank, X, Operations>(stage, patch, count, (turn.lo[0] | turn.hi[0]) % X,
                                    std::conditional_t<Views::output, Results<Views, X>, Window<Views, X, Rank>>(
                                        device::sharedMemory() + 16 * turn.views[Views::number] + cell * Views::cell,
                                        height * width * Views::cell)...);

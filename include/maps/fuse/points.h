@@ -8,10 +8,9 @@ namespace maps::fuse {
 
 MAPS_DEVICE Header &header() { return at<Header>(device::sharedMemory()); }
 
-/// The distance from `from` to the image of `to` that is nearest.
-MAPS_DEVICE int nearest(int to, int from, int period) {
-  int distance = to - from;
-  return distance + (distance < -period / 2 ? period : distance > period / 2 ? -period : 0);
+/// The image of `place` that is nearest to `anchor`.
+template <class T> MAPS_DEVICE T nearest(T place, T anchor, T period) {
+  return place + (2 * (anchor - place) > period ? period : 2 * (place - anchor) > period ? -period : 0);
 }
 
 /// What one point sees. Outside the window it loads anything and stores nothing; the host has made sure that no cell
@@ -51,23 +50,22 @@ private:
       touched = true;
       return direct;
     }
-    int x = int(rest >> 32                    ? rest / slot.cell
-                : slot.cell & (slot.cell - 1) ? unsigned(rest) / slot.cell
-                                              : unsigned(rest) >> (__ffs(slot.cell) - 1));
-    int cell[maxRank] = {x, int(y), int(z)};
+    // Along x these count bytes, which saves a division.
+    using Distance = std::conditional_t<Rank == 1, Index, int>;
+    Distance place[maxRank] = {Distance(rest), Distance(y), Distance(z)};
     bool inWindow = true, inOwn = true;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
-      int at = cell[axis] + cells.lo[axis];
-      inOwn &= at >= tile.own.lo[axis] && at < tile.own.hi[axis];
-      cell[axis] = nearest(at, anchor[axis], program.period[axis]) + anchor[axis] - tile.origin[axis];
-      inWindow &= unsigned(cell[axis]) < unsigned(program.window[axis]);
+      Distance unit = axis == 0 ? slot.cell : 1, at = place[axis] + cells.lo[axis] * unit;
+      inOwn &= at >= tile.own.lo[axis] * unit && at < tile.own.hi[axis] * unit;
+      place[axis] = nearest(at, anchor[axis] * unit, program.period[axis] * unit) - tile.origin[axis] * unit;
+      inWindow &= place[axis] >= 0 && place[axis] < program.window[axis] * unit;
     }
     if (!touched) owns = inOwn;
     touched = true, hits |= inWindow;
     if (!inWindow || probes) return nowhere;
-    return device::sharedMemory() + slot.shared +
-           Tile<Rank, X>::indexOf(program, cell[0], cell[1], cell[2]) * slot.cell + (int(rest) - x * slot.cell);
+    return device::sharedMemory() + slot.shared + int(place[0]) +
+           Tile<Rank, X>::indexOf(program, 0, int(place[1]), int(place[2])) * slot.cell;
   }
 };
 

@@ -87,7 +87,7 @@ struct alignas(16) Turn {
   /// A bit for each slab of the rim, or each mark, that has points here.
   std::uint16_t pieces;
   std::uint8_t member, version;
-  /// In units of 16 bytes.
+  /// Where each view's slot is, in units of 16 bytes.
   std::uint16_t views[maxViews];
 };
 
@@ -99,7 +99,7 @@ struct alignas(16) Header {
   int first[maxProbes], last[maxProbes];
 };
 
-/// Windows are loaded with no test, so this much must lie before the first slot, and a row more after the last.
+/// Windows are loaded with no test, so this much must lie before the first slot and after the last.
 inline constexpr int slotPadding = 512;
 
 struct Program {
@@ -115,6 +115,8 @@ struct Program {
   int slotCount, opCount;
   /// The first ops store nothing; they run while the slots load.
   int probes;
+  /// A block fetches the tile this many after its own into the L2 cache, unless that is 0.
+  int ahead;
   /// Where the tables start in `data`. The slots come first.
   int forms, marks, ops;
   alignas(16) unsigned char data[3872];

@@ -133,6 +133,27 @@ template <int Rank, int X> struct Tile {
     }
   }
 
+  /// Starts to bring the tile's own cells into the L2 cache.
+  MAPS_DEVICE void fetch(const Program &program) const {
+#pragma unroll 1
+    for (int number = 0; number < program.slotCount; ++number) {
+      const Slot &slot = entryOf<Slot>(program, 0, number);
+      Cells cells = own & Cells::of(slot.cells);
+      if (!slot.from || cells.empty()) continue;
+      const char *first =
+          slot.from + Index(cells.lo[0]) * slot.cell + cells.first(1) * slot.row + cells.first(2) * slot.plane;
+      int lanes = Rank == 1 ? blockDim.x : 4;
+#pragma unroll 1
+      for (int line = threadIdx.x / lanes; line < cells.extent(1) * cells.extent(2); line += blockDim.x / lanes)
+#pragma unroll 1
+        for (int at = threadIdx.x % lanes * device::cacheLine; at < cells.extent(0) * slot.cell;
+             at += lanes * device::cacheLine)
+          device::prefetch(
+              first + at +
+              (Rank == 3 ? line % cells.extent(1) * slot.row + line / cells.extent(1) * slot.plane : line * slot.row));
+    }
+  }
+
   MAPS_DEVICE void store(const Program &program, const Slot &slot) const {
     Cells box = Cells::of(slot.box), changing = own & Cells::of(slot.changing);
     if (slot.to) move<Store>(program, slot, own & box, slot.to);
