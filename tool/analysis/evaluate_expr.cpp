@@ -26,8 +26,11 @@ bool isCoordinatePlusConstant(const Poly &poly) {
 Cond Evaluator::decide(Cond condition) {
   if (phase_ && condition->kind == Condition::Kind::NotNegative)
     for (const Poly &known : phase_->implied) {
-      if (condition->value == known) return algebra_.always();
-      if (condition->value == -known - 1) return algebra_.never();
+      std::vector<Poly> needs;
+      Poly value = algebra_.assumeLikely(condition->value, [](AtomRef atom) { return atom->uniform; }, needs);
+      if ((value == known || value == -known - 1) &&
+          llvm::all_of(needs, [&](const Poly &need) { return require(need); }))
+        return value == known ? algebra_.always() : algebra_.never();
     }
   return interior_ ? interior_->decide(condition, result_.assumed) : condition;
 }

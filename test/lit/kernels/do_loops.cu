@@ -11,10 +11,10 @@
 #define STRIDE (gridDim.x * blockDim.x)
 
 KERNEL(guarded) {
-  ID;
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= w) return;
   do {
-    out[i] = in[i] + in[min(i + 1, w - 1)];
+    out[i] = in[i] + in[min(i + 1, w - 1u)];
     i += STRIDE;
   } while (i < w);
 }
