@@ -58,7 +58,7 @@ private:
   struct Choice {
     int end;
     Pass pass;
-    Tiling tiling;
+    Tilings tiling;
   };
 
   const char *obstacleIn(const Scene &scene) const {
@@ -115,10 +115,11 @@ private:
   void takePass(Choice choice) {
     state_.away = choice.pass.after;
     const int launches = static_cast<int>(choice.pass.roles.size());
+    const Tiling &shown = choice.tiling.packed ? *choice.tiling.packed : choice.tiling.plain;
     if (std::getenv("MAPS_TRACE"))
       std::fprintf(stderr, "pass %d launches, tile %d x %d x %d, %d threads, %zu moves, %.1f us\n", launches,
-                   choice.tiling.size[0], choice.tiling.size[1], choice.tiling.size[2], choice.tiling.threads,
-                   choice.pass.before.size(), choice.tiling.microseconds);
+                   shown.size[0], shown.size[1], shown.size[2], shown.threads, choice.pass.before.size(),
+                   choice.tiling.microseconds);
     std::vector<Move> moves = std::move(choice.pass.before);
     take({state_.scene, std::move(moves), launches,
           std::make_unique<Blueprint>(blueprintOf(*state_.scene, std::move(choice.pass), choice.tiling))});
@@ -127,7 +128,7 @@ private:
   std::optional<Choice> choose(const Run &run, int first, int end, const Away &away, bool last) {
     std::optional<Pass> pass = end - first <= longestPass ? run.pass(first, end, away, last) : std::nullopt;
     if (!pass || (!terms_.spares && pass->usesSpares())) return std::nullopt;
-    const std::optional<Tiling> tiling = tile(*state_.scene, *pass, *machine_);
+    const std::optional<Tilings> tiling = tile(*state_.scene, *pass, *machine_);
     return tiling ? std::optional(Choice{end, std::move(*pass), *tiling}) : std::nullopt;
   }
 

@@ -20,8 +20,30 @@ int probesOf(const Pass &pass) {
   return std::ranges::any_of(pass.roles, [](const Role *role) { return role->form.aim == Aim::Scan; }) ? maxProbes : 0;
 }
 
-Index turnBytes(const Scene &scene, const Pass &pass) {
-  return static_cast<Index>(sizeof(Header) + (pass.roles.size() + probesOf(pass)) * imagesOf(scene) * sizeof(Turn));
+/// Where a block's tables start in shared memory, and where they end.
+struct Tables {
+  int turns, points, pointsOfTurn, end;
+};
+
+Tables tablesOf(const Scene &scene, const Pass &pass) {
+  const std::size_t images = imagesOf(scene), turns = (pass.roles.size() + probesOf(pass)) * images;
+  Tables tables{};
+  for (const Role *role : pass.roles)
+    tables.pointsOfTurn =
+        std::max<int>(tables.pointsOfTurn, role->form.aim == Aim::Grid ? 2 * scene.fusion->rank * role->hasRim()
+                                                                       : std::max<int>(role->form.marks, 1));
+  tables.turns = static_cast<int>(sizeof(Header) + pass.buffers.size() * (images + 2) * sizeof(Sight));
+  tables.points = tables.turns + static_cast<int>(turns * sizeof(Turn));
+  tables.end = tables.points +
+               static_cast<int>(ceilDiv(static_cast<Index>(turns * tables.pointsOfTurn * sizeof(Points)), 16) * 16);
+  return tables;
+}
+
+/// A warp loads whole bands.
+Index bytesAfterSlots(const Scene &scene, const Pass &pass, int columns) {
+  Index widest = 0;
+  for (const Pass::Buffer &buffer : pass.buffers) widest = std::max(widest, bitsOf(scene.slots[buffer.slot], columns));
+  return slotPadding + (tallestBand - 1) * 32 * columns * widest / 8;
 }
 
 /// Where the tables start, and where each op's stage does; the last is the end.
@@ -54,7 +76,8 @@ std::uint64_t inverseOf(Index divisor) { return divisor > 1 ? UINT64_MAX / divis
 
 } // namespace
 
-Index firstColumn(const Scene &scene) {
+Index firstColumn(const Scene &scene, int columns) {
+  if (columns == packedColumns) return scene.frame.lo[0];
   const Layout &slot = *std::ranges::find(scene.slots, true, &Layout::written);
   const auto alignmentAt = [&](Index column) {
     const Index bits =
@@ -62,18 +85,21 @@ Index firstColumn(const Scene &scene) {
     return bits & -bits;
   };
   Index best = scene.frame.lo[0];
-  for (Index column = best; column > scene.frame.lo[0] - scene.fusion->columns; --column)
+  for (Index column = best; column > scene.frame.lo[0] - columns; --column)
     if (alignmentAt(column) > alignmentAt(best)) best = column;
   return best;
 }
 
-Index sharedOverhead(const Scene &scene, const Pass &pass) { return turnBytes(scene, pass) + 2 * Index{slotPadding}; }
+Index sharedOverhead(const Scene &scene, const Pass &pass, int columns) {
+  return tablesOf(scene, pass).end + slotPadding + bytesAfterSlots(scene, pass, columns);
+}
 
 bool fitsProgram(const Scene &scene, const Pass &pass) {
   return !pass.buffers.empty() && offsetsOf(scene, pass).stages.back() <= static_cast<int>(sizeof(Program::data));
 }
 
-Blueprint blueprintOf(const Scene &scene, Pass pass, const Tiling &tiling) {
+static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Tiling &tiling) {
+  const Tables tables = tablesOf(scene, pass);
   const Offsets offsets = offsetsOf(scene, pass);
   Program program{};
   program.frame = narrow(scene.frame), program.images = imagesOf(scene), program.halo = tiling.halo;
@@ -81,12 +107,11 @@ Blueprint blueprintOf(const Scene &scene, Pass pass, const Tiling &tiling) {
     program.period[axis] = scene.period[axis], program.zone[axis] = scene.zone[axis];
     program.size[axis] = tiling.size[axis], program.window[axis] = tiling.window[axis];
   }
-  program.ahead = tiling.ahead;
-  program.origin[0] = static_cast<int>(firstColumn(scene));
+  program.turns = tables.turns, program.points = tables.points, program.pointsOfTurn = tables.pointsOfTurn;
   program.slotCount = static_cast<int>(pass.buffers.size()), program.opCount = static_cast<int>(pass.roles.size());
   program.forms = offsets.forms, program.marks = offsets.marks, program.ops = offsets.ops;
 
-  Index shared = turnBytes(scene, pass) + slotPadding;
+  Index shared = tables.end + slotPadding;
   std::vector<std::int8_t> numbers(scene.slots.size(), Form::direct);
   for (int number = 0; const Pass::Buffer &buffer : pass.buffers) {
     const Layout &layout = scene.slots[buffer.slot];
@@ -97,13 +122,14 @@ Blueprint blueprintOf(const Scene &scene, Pass pass, const Tiling &tiling) {
     slot.rowInverse = inverseOf(slot.row), slot.planeInverse = inverseOf(slot.plane);
     slot.cells = narrow(layout.cells), slot.box = narrow(buffer.box), slot.changing = narrow(buffer.changing);
     slot.margin = buffer.margin, slot.cell = static_cast<int>(layout.cell()), slot.shared = static_cast<int>(shared);
-    shared += layout.cell() * tiling.window[0] * tiling.window[1] * tiling.window[2];
+    shared += bitsOf(layout, tiling.columns) * tiling.window[0] * tiling.window[1] * tiling.window[2] / 8;
   }
 
   const std::vector<const Role *> roles = distinctRoles(pass);
   for (int number = 0, marks = 0; const Role *role : roles) {
     Form &form = entryIn<Form>(program, program.forms, number++) = role->form;
-    for (const std::span<std::int8_t> slots : {std::span(form.slotOfArray), std::span(form.slotOfView)})
+    using Slots = std::span<std::int8_t>;
+    for (const Slots slots : {Slots(form.slotOfArray), Slots(form.slotOfView)})
       for (std::int8_t &slot : slots) slot = slot < 0 ? slot : numbers[slot];
     form.firstMark = static_cast<std::uint8_t>(marks);
     for (const Mark &mark : role->marks) entryIn<Mark>(program, program.marks, marks++) = mark;
@@ -112,8 +138,15 @@ Blueprint blueprintOf(const Scene &scene, Pass pass, const Tiling &tiling) {
     entryIn<Op>(program, program.ops,
                 op) = {pass.margins[op], static_cast<std::uint16_t>(offsets.stages[op]),
                        static_cast<std::uint8_t>(std::ranges::find(roles, pass.roles[op]) - roles.begin()), noProbe};
-  const int sharedBytes = static_cast<int>(shared + slotPadding);
-  return {std::move(pass), tiling.threads, sharedBytes, program};
+  return {tiling.columns == packedColumns ? scene.fusion->packedPass : scene.fusion->pass, tiling.columns,
+          tiling.threads, static_cast<int>(shared + bytesAfterSlots(scene, pass, tiling.columns)), program};
+}
+
+Blueprint blueprintOf(const Scene &scene, Pass pass, const Tilings &tilings) {
+  Blueprint blueprint{std::move(pass), {}};
+  if (tilings.packed) blueprint.launches.push_back(launchOf(scene, blueprint.pass, *tilings.packed));
+  blueprint.launches.push_back(launchOf(scene, blueprint.pass, tilings.plain));
+  return blueprint;
 }
 
 } // namespace maps::fuse

@@ -388,14 +388,17 @@ private:
     const Outline &outline = role.entry->outline;
     role.form.aim = Aim::Scan;
     std::optional<int> index;
+    std::uint32_t allStores = 0;
     for (const Piece &piece : outline.pieces) {
       const int slot = role.form.slotOfArray[piece.array], own = outline.arrays[piece.array].index;
+      if (stores(piece)) allStores |= piece.stores;
       if (slot < 0) continue;
       if (own < 0 || index.value_or(own) != own) return tooFar;
       index = own;
       scanned_.emplace_back(slot, outline.arrays[piece.array].pointer);
       note(role, piece, scene_.slots[slot].cells);
     }
+    role.form.storesEarly = role.sinks && std::popcount(allStores) > 1;
     return nullptr;
   }
 

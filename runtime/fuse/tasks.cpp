@@ -2,6 +2,7 @@
 
 #include "fuse/boxes.h"
 
+#include <atomic>
 #include <cstring>
 #include <utility>
 
@@ -37,7 +38,7 @@ class PassTask final : public Task {
 public:
   PassTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages, const Spares &spares,
            cudaStream_t stream)
-      : scene_(scene), blueprint_(blueprint), pass_(blueprint.pass), program_(blueprint.program), stream_(stream) {
+      : scene_(scene), pass_(blueprint.pass), launches_(blueprint.launches), stream_(stream) {
     for (const Pass::Buffer &buffer : pass_.buffers) {
       const auto numberOf = [&](Place place) {
         return place == Place::Nowhere ? -1 : arrays_.add(spares.cornerOf(scene, buffer.slot, place));
@@ -45,9 +46,11 @@ public:
       routes_.push_back({numberOf(buffer.from), numberOf(buffer.to), numberOf(buffer.rest),
                          numberOf(buffer.changing.empty() ? Place::Nowhere : Place::Home)});
     }
-    for (int op = 0; op < program_.opCount; ++op)
-      std::memcpy(stageOf(program_, op), stages[op], memberOf(op).stageBytes);
-    addProbes();
+    for (Blueprint::Launch &launch : launches_) {
+      for (int op = 0; op < launch.program.opCount; ++op)
+        std::memcpy(stageOf(launch.program, op), stages[op], memberOf(op).stageBytes);
+      addProbes(launch.program);
+    }
   }
 
   Footprint footprint() override {
@@ -72,19 +75,19 @@ public:
     return footprint;
   }
 
-  Outcome run() override { return launch(program_, scene_.frame, arrays_.pointers().data(), stream_); }
+  Outcome run() override { return launchAll(scene_.frame, arrays_.pointers().data(), stream_); }
 
   Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) override {
     // The kernels' pointers to slots only name cells, and stay the user's.
-    Program program = program_;
     for (int op = 0; op < std::ssize(pass_.roles); ++op) {
       const Role &role = *pass_.roles[op];
       for (std::size_t array = 0; array < role.ranges.size(); ++array)
         if (const ArrayUse &use = role.entry->outline.arrays[array]; role.ranges[array].begin < role.ranges[array].end)
-          std::memcpy(stageOf(program, op) + use.offset, static_cast<const void *>(&arrays[arrays_.add(use.pointer)]),
-                      sizeof(void *));
+          for (Blueprint::Launch &launch : launches_)
+            std::memcpy(stageOf(launch.program, op) + use.offset,
+                        static_cast<const void *>(&arrays[arrays_.add(use.pointer)]), sizeof(void *));
     }
-    return launch(program, part, arrays, stream);
+    return launchAll(part, arrays, stream);
   }
 
 private:
@@ -99,28 +102,28 @@ private:
   }
 
   /// Launches whose points go to the same cells share a probe. One with few points needs none.
-  void addProbes() {
+  void addProbes(Program &program) const {
     std::vector<int> probed;
-    for (int op = 0; op < program_.opCount; ++op) {
+    for (int op = 0; op < program.opCount; ++op) {
       const Role &role = *pass_.roles[op];
       if (role.form.aim != Aim::Scan) continue;
       auto probe = std::ranges::find_if(probed, [&](int other) {
         return pass_.roles[other]->form.member == role.form.member && pass_.roles[other]->slotted == role.slotted &&
-               memberOf(op).aimAlike(stageOf(program_, op), stageOf(program_, other), role.slotted);
+               memberOf(op).aimAlike(stageOf(program, op), stageOf(program, other), role.slotted);
       });
       if (probe == probed.end() && probed.size() == maxProbes) continue;
       if (probe == probed.end()) probe = probed.insert(probe, op);
-      entryIn<Op>(program_, program_.ops, op).probe = static_cast<std::uint8_t>(probe - probed.begin());
+      entryIn<Op>(program, program.ops, op).probe = static_cast<std::uint8_t>(probe - probed.begin());
     }
     const int count = static_cast<int>(probed.size());
     for (int probe = 0; probe < count; ++probe)
-      entryIn<Op>(program_, program_.ops, probe - count) = entryIn<Op>(program_, program_.ops, probed[probe]);
-    program_.probes = count, program_.opCount += count, program_.ops -= count * static_cast<int>(sizeof(Op));
+      entryIn<Op>(program, program.ops, probe - count) = entryIn<Op>(program, program.ops, probed[probe]);
+    program.probes = count, program.opCount += count, program.ops -= count * static_cast<int>(sizeof(Op));
   }
 
   void touchSlot(Footprint &footprint, const Pass::Buffer &buffer, const Route &route) const {
     const Layout &slot = scene_.slots[buffer.slot];
-    const int axis = footprint.rank - 1, slack = scene_.zone[axis] + (axis == 0 ? scene_.fusion->columns : 0);
+    const int axis = footprint.rank - 1, slack = scene_.zone[axis] + (axis == 0 ? launches_.front().columns : 0);
     const Index below = buffer.margin.lo[axis] + slack, above = buffer.margin.hi[axis] + slack;
     for (const int array : {route.from, route.rest == route.from ? -1 : route.rest}) {
       if (array < 0) continue;
@@ -135,7 +138,19 @@ private:
       footprint.accesses.push_back({route.home, Access::Kind::MayWrite, slab, offsetsOf(slot), slot.cell()});
   }
 
-  Outcome launch(Program &program, const Box &part, void *const *arrays, cudaStream_t stream) const {
+  Outcome launchAll(const Box &part, void *const *arrays, cudaStream_t stream) {
+    static std::atomic<std::uint64_t> attempts;
+    const bool packs = launches_.size() > 1;
+    const std::uint64_t attempt = packs ? ++attempts : 0;
+    for (Blueprint::Launch &each : launches_) {
+      each.program.attempt = attempt;
+      launch(each, part, arrays, stream);
+    }
+    return {packs ? "fused in shared memory, packed where cells are 0 or 1" : "fused in shared memory"};
+  }
+
+  void launch(Blueprint::Launch &launch, const Box &part, void *const *arrays, cudaStream_t stream) const {
+    Program &program = launch.program;
     for (int number = 0; number < program.slotCount; ++number) {
       const Index origin = offsetsOf(scene_.slots[pass_.buffers[number].slot]).constant;
       const auto originOf = [&](int array) {
@@ -147,8 +162,8 @@ private:
       slot.home = originOf(route.home);
     }
     program.part = narrow(part);
-    const int lane = scene_.fusion->columns;
-    program.origin[0] += (program.part.lo[0] - program.origin[0]) / lane * lane;
+    const auto column = static_cast<int>(firstColumn(scene_, launch.columns));
+    program.origin[0] = column + (program.part.lo[0] - column) / launch.columns * launch.columns;
     unsigned tiles = 1;
     for (int axis = 0; axis < maxRank; ++axis) {
       if (axis > 0) program.origin[axis] = program.part.lo[axis];
@@ -156,15 +171,13 @@ private:
           static_cast<int>(ceilDiv(program.part.hi[axis] - program.origin[axis], program.size[axis]));
     }
     void *argument = &program;
-    host::allowSharedMemory(scene_.fusion->pass, blueprint_.sharedBytes);
-    cudaLaunchKernel(scene_.fusion->pass, tiles, blueprint_.threads, &argument, blueprint_.sharedBytes, stream);
-    return {"fused in shared memory"};
+    host::allowSharedMemory(launch.kernel, launch.sharedBytes);
+    cudaLaunchKernel(launch.kernel, tiles, launch.threads, &argument, launch.sharedBytes, stream);
   }
 
   const Scene &scene_;
-  const Blueprint &blueprint_;
   const Pass &pass_;
-  Program program_;
+  std::vector<Blueprint::Launch> launches_;
   cudaStream_t stream_;
   Arrays arrays_;
   std::vector<Route> routes_;

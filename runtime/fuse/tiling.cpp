@@ -20,10 +20,14 @@ constexpr double cyclesPerMicrosecond = 1755, memoryBytesPerMicrosecond = 21000,
 /// What a launch costs at least, and what it adds to the time of its work.
 constexpr double launchMicroseconds = 3, startMicroseconds = 1.5;
 /// A tile's set-up and the latency of its loads and stores; an op's barrier and set-up; and a rim's or a mark's points.
-constexpr double tileCycles = 4000, opCycles = 200, pointCycles = 1000;
+constexpr double tileCycles = 4000, opCycles = 200, pointCycles = 600;
+/// How near its peak an op runs, and what an operation on narrow elements costs.
+constexpr double busyShare = 0.8, narrowCost = 2;
+/// The rate of a tile's loads and stores, and the cycles to pack or unpack a cell.
+constexpr double movedBytesPerCycle = 100, packCycles = 0.06;
 /// The share of the shorter of a pass's memory time and its arithmetic that the longer does not hide, by the blocks
 /// that a multiprocessor holds.
-constexpr double exposed[] = {0, 0.6, 0.4, 0.3, 0.3};
+constexpr double exposed[] = {0, 0.4, 0.25, 0.2, 0.2};
 /// So that a pass with no spare copy wins a tie.
 constexpr double spareMicroseconds = 0.3;
 
@@ -40,19 +44,32 @@ double microsecondsToMove(double bytes, const Scene &scene, const Machine &machi
          (held < 0.6 * machine.gpu.cacheBytes ? cacheBytesPerMicrosecond : memoryBytesPerMicrosecond);
 }
 
+/// Whether the pass keeps cells of 0 and 1 that way, and can be run again where some are not.
+bool mayPack(const Scene &scene, const Pass &pass) {
+  const Index cell = scene.fusion->packedCell;
+  const auto suits = [&](const Role *role) {
+    const Outline &outline = role->entry->outline;
+    return outline.keepsBits && role->form.aim != Aim::Scan && (role->form.aim != Aim::Grid || outline.gates >= 0) &&
+           std::ranges::all_of(role->ranges, [](const Allocation &range) { return range.begin >= range.end; }) &&
+           std::ranges::all_of(outline.pieces, [&](const Piece &piece) { return piece.bytes == cell; });
+  };
+  return cell && std::ranges::all_of(pass.roles, suits) &&
+         std::ranges::all_of(pass.buffers, [&](const Pass::Buffer &buffer) {
+           return scene.slots[buffer.slot].cell() == cell && (buffer.from != Place::Home || buffer.to != Place::Home);
+         });
+}
+
 class Tiler {
 public:
-  Tiler(const Scene &scene, const Pass &pass, const Machine &machine)
-      : scene_(scene), pass_(pass), machine_(machine), rank_(scene.fusion->rank), columns_(scene.fusion->columns),
-        halo_(pass.halo) {
+  Tiler(const Scene &scene, const Pass &pass, const Machine &machine, int columns)
+      : scene_(scene), pass_(pass), machine_(machine), rank_(scene.fusion->rank), columns_(columns), halo_(pass.halo) {
     halo_.lo[0] = static_cast<short>(ceilDiv(halo_.lo[0], columns_) * columns_);
-    for (const Pass::Buffer &buffer : pass.buffers) cellBytes_ += scene.slots[buffer.slot].cell();
+    for (const Pass::Buffer &buffer : pass.buffers) cellBits_ += bitsOf(scene.slots[buffer.slot], columns);
     for (int axis = 0; axis < maxRank; ++axis) {
       // The first tile may start up to a lane early.
-      extent_[axis] = scene.frame.extent(axis) + (axis == 0 ? scene.frame.lo[0] - firstColumn(scene) : 0);
-      most_[axis] = scene.period[axis] ? scene.period[axis] - 2 - across(halo_, axis) : INT32_MAX;
+      extent_[axis] = scene.frame.extent(axis) + (axis == 0 ? scene.frame.lo[0] - firstColumn(scene, columns) : 0);
+      most_[axis] = scene.period[axis] ? scene.period[axis] - across(halo_, axis) : INT32_MAX;
       least_[axis] = std::max(scene.zone[axis] + (axis == 0 ? columns_ : 0), 1);
-      if (scene.period[axis] && 2 * std::max(halo_.lo[axis], halo_.hi[axis]) >= scene.period[axis]) most_[axis] = 0;
     }
   }
 
@@ -62,12 +79,14 @@ public:
     for (int residents = 1; residents <= (tests ? 1 : 4); ++residents) {
       if (forcedResidents && residents != forcedResidents) continue;
       residents_ = residents;
-      threads_ = tests           ? 128
-                 : forcedThreads ? forcedThreads
-                                 : std::min(maxThreads, machine_.threads / residents / 128 * 128);
+      threads_ =
+          tests ? 128
+          : forcedThreads
+              ? forcedThreads
+              : std::min(maxThreads, (packs() ? machine_.packedThreads : machine_.threads) / residents / 128 * 128);
       const Index bytes =
           std::min(tests ? testSharedBytes : machine_.sharedBytes, machine_.sharedBytesInAll / residents - 1024);
-      const Index cells = (bytes - sharedOverhead(scene_, pass_)) / cellBytes_;
+      const Index cells = 8 * (bytes - sharedOverhead(scene_, pass_, columns_)) / cellBits_;
       if (threads_ == 0 || cells <= 0) continue;
       if (rank_ == 1)
         tryLengths(0, {1, 1, 1}, std::min<Index>(cells, 32000) / (32 * columns_) * 32 * columns_);
@@ -79,6 +98,8 @@ public:
 
 private:
   using Sizes = std::array<Index, maxRank>;
+
+  bool packs() const { return columns_ == packedColumns; }
 
   /// The size, up to `most`, that cuts an axis into the fewest tiles, and into even ones; 0 if none is allowed.
   Index evenSize(int axis, Index most) const {
@@ -123,57 +144,59 @@ private:
     return static_cast<double>(size[1] + across(margin, 1)) * static_cast<double>(size[2] + across(margin, 2));
   }
 
-  double cyclesOf(const Role &role, const Margin &margin, const Sizes &size) const {
+  /// The cycles for which an op keeps the multiprocessor busy, and those for which its block only waits.
+  std::pair<double, double> cyclesOf(const Role &role, const Margin &margin, const Sizes &size) const {
     const Outline &outline = role.entry->outline;
-    if (role.form.aim == Aim::Marks) return opCycles + pointCycles / residents_;
-    if (role.form.aim == Aim::Scan)
-      return opCycles + (pointCycles + static_cast<double>(outline.domain.points()) / 32) / residents_;
-    double bytes = 0, warmUp = 0;
+    if (role.form.aim != Aim::Grid)
+      return {role.slotted ? 0 : static_cast<double>(outline.domain.points()), pointCycles};
+    double bytes = 0, warmUp = 0, operations = outline.operations;
     for (std::size_t slot = 0; slot < role.uses.size(); ++slot) {
       const Use &use = role.uses[slot];
-      bytes += static_cast<double>(use.traffic * scene_.slots[slot].cell() * columns_ + 4 * across(use.reach, 0));
+      const Index cell = scene_.slots[slot].cell();
+      bytes += static_cast<double>(use.traffic * bitsOf(scene_.slots[slot], columns_) * columns_) / 8 +
+               4 * across(use.reach, 0);
       warmUp = std::max<double>(warmUp, across(use.reach, 1));
+      // Narrow elements must be taken out of their words, at the integer units' lower rate.
+      if (use.traffic && cell < 4) operations = narrowCost * outline.operations;
     }
     // Shared memory gives 128 bytes a cycle, and four warps issue in each.
-    const double line =
-        std::max(bytes / 4, (columns_ * outline.operations + 4.0 * static_cast<double>(outline.views.size()) + 8) / 3);
-    return (opCycles + (role.hasRim() ? pointCycles / 4 : 0)) / residents_ +
-           line * (linesOf(size, margin) + threads_ / 64.0 * (1 + warmUp));
+    const double issued =
+        (packs() ? 1.5 * outline.gates : columns_ * operations) + 2.0 * static_cast<double>(outline.views.size()) + 4;
+    const double line = std::max(bytes / 4, issued / 4) / busyShare;
+    return {line * (linesOf(size, margin) + threads_ / 64.0 * (2 + warmUp)),
+            opCycles + (role.hasRim() ? pointCycles / 2 : 0)};
   }
 
   void consider(const Sizes &size) {
     const Index tiles = tilesOf(size);
     if (tiles > INT32_MAX) return;
-    double cycles = tileCycles / residents_, bytes = 0;
-    for (std::size_t op = 0; op < pass_.roles.size(); ++op)
-      cycles += cyclesOf(*pass_.roles[op], pass_.margins[op], size);
+    double busy = 0, waiting = tileCycles, bytes = 0;
+    for (std::size_t op = 0; op < pass_.roles.size(); ++op) {
+      const auto [work, wait] = cyclesOf(*pass_.roles[op], pass_.margins[op], size);
+      busy += work, waiting += wait;
+    }
     const auto own = static_cast<double>(size[0] * size[1] * size[2]);
     for (const Pass::Buffer &buffer : pass_.buffers) {
-      const Layout &slot = scene_.slots[buffer.slot];
-      double loaded = 1;
+      const auto cell = static_cast<double>(scene_.slots[buffer.slot].cell());
+      double loaded = buffer.from != Place::Nowhere;
       for (int axis = 0; axis < rank_; ++axis) loaded *= static_cast<double>(size[axis] + across(buffer.margin, axis));
-      const double compared =
-          static_cast<double>(buffer.changing.points() - intersect(buffer.changing, buffer.box).points()) /
-          static_cast<double>(scene_.frame.points());
+      const Index compared = buffer.changing.points() - intersect(buffer.changing, buffer.box).points();
+      const double stored = own * ((buffer.to != Place::Nowhere) +
+                                   3 * static_cast<double>(compared) / static_cast<double>(scene_.frame.points()));
       // The cache serves about half of what neighbours share.
-      const double cells = (buffer.from == Place::Nowhere ? 0 : (own + loaded) / 2) +
-                           own * ((buffer.to != Place::Nowhere) + 2 * compared);
-      bytes += cells * static_cast<double>(slot.cell());
-      cycles += cells * static_cast<double>(slot.cell()) / 64;
+      bytes += ((loaded + std::min(loaded, own)) / 2 + stored) * cell;
+      busy += (loaded + stored) * (packs() ? packCycles : cell / movedBytesPerCycle);
     }
-    const Index waves = ceilDiv(tiles, Index{processorsOf(machine_)} * residents_);
-    const double arithmetic =
-        static_cast<double>(waves == 1 ? ceilDiv(tiles, processorsOf(machine_)) : waves * residents_) * cycles /
-        cyclesPerMicrosecond;
+    const Index each = ceilDiv(tiles, processorsOf(machine_)), together = std::min<Index>(each, residents_);
+    // Few warps cannot keep it busy.
+    busy *= std::max(1.0, static_cast<double>(maxThreads) / static_cast<double>(threads_ * together));
+    const double arithmetic = static_cast<double>(ceilDiv(each, together)) *
+                              (static_cast<double>(together) * busy + waiting) / cyclesPerMicrosecond;
     const double memory = microsecondsToMove(bytes * static_cast<double>(tiles), scene_, machine_);
     const double microseconds =
-        startMicroseconds + std::max(arithmetic, memory) + exposed[residents_] * std::min(arithmetic, memory) +
-        microsecondsFor(scene_, pass_.before, machine_) + spareMicroseconds * pass_.usesSpares();
+        startMicroseconds + std::max(arithmetic, memory) + exposed[together] * std::min(arithmetic, memory);
     if (best_ && best_->microseconds <= microseconds) return;
-    best_ = Tiling{.halo = halo_,
-                   .threads = threads_,
-                   .ahead = static_cast<int>(knob("MAPS_AHEAD", 0) * processorsOf(machine_) * residents_),
-                   .microseconds = microseconds};
+    best_ = Tiling{.columns = columns_, .halo = halo_, .threads = threads_, .microseconds = microseconds};
     for (int axis = 0; axis < rank_; ++axis) {
       best_->size[axis] = static_cast<int>(size[axis]);
       best_->window[axis] = best_->size[axis] + across(halo_, axis);
@@ -186,7 +209,7 @@ private:
   const Machine &machine_;
   int rank_, columns_, residents_ = 1, threads_ = 0;
   Margin halo_;
-  Index cellBytes_ = 0;
+  Index cellBits_ = 0;
   Sizes extent_{}, least_{}, most_{};
   std::optional<Tiling> best_;
 };
@@ -196,18 +219,33 @@ private:
 Machine Machine::current(const Fusion &fusion) {
   Machine machine{host::currentGpu()};
   int device = 0, registers = 0;
-  cudaFuncAttributes attributes{};
-  if (!runtime::quietly([&] { return cudaFuncGetAttributes(&attributes, fusion.pass); })) return machine;
   cudaGetDevice(&device);
   cudaDeviceGetAttribute(&machine.sharedBytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
   cudaDeviceGetAttribute(&machine.sharedBytesInAll, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device);
   cudaDeviceGetAttribute(&registers, cudaDevAttrMaxRegistersPerMultiprocessor, device);
-  machine.threads = registers / static_cast<int>(ceilDiv(attributes.numRegs, 8) * 8);
+  const auto threadsOf = [&](const void *kernel) {
+    cudaFuncAttributes attributes{};
+    const bool loads = kernel && runtime::quietly([&] { return cudaFuncGetAttributes(&attributes, kernel); });
+    return loads ? registers / static_cast<int>(ceilDiv(attributes.numRegs, 8) * 8) : 0;
+  };
+  machine.threads = threadsOf(fusion.pass), machine.packedThreads = threadsOf(fusion.packedPass);
   return machine;
 }
 
-std::optional<Tiling> tile(const Scene &scene, const Pass &pass, const Machine &machine) {
-  return fitsProgram(scene, pass) ? Tiler(scene, pass, machine).best() : std::nullopt;
+std::optional<Tilings> tile(const Scene &scene, const Pass &pass, const Machine &machine) {
+  const std::optional<Tiling> plain =
+      fitsProgram(scene, pass) ? Tiler(scene, pass, machine, scene.fusion->columns).best() : std::nullopt;
+  if (!plain) return std::nullopt;
+  Tilings tilings{*plain, mayPack(scene, pass) ? Tiler(scene, pass, machine, packedColumns).best() : std::nullopt,
+                  plain->microseconds};
+  // The plain pass is launched too, and ends at once.
+  if (tilings.packed &&
+      (tilings.packed->microseconds + launchMicroseconds < plain->microseconds || machine.gpu.processors == 0))
+    tilings.microseconds = tilings.packed->microseconds + launchMicroseconds;
+  else
+    tilings.packed.reset();
+  tilings.microseconds += microsecondsFor(scene, pass.before, machine) + spareMicroseconds * pass.usesSpares();
+  return tilings;
 }
 
 double microsecondsAlone(const Scene &scene, const Role &role, const Machine &machine) {

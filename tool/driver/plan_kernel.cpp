@@ -5,6 +5,7 @@
 #include "transform/lift.h"
 #include "transform/simplify.h"
 #include "transform/stage.h"
+#include "transform/straighten.h"
 
 #include <llvm/Support/raw_ostream.h>
 
@@ -243,8 +244,8 @@ private:
     stage.thread = kernel_.body;
     ir::forEachExpr(stage.thread, [&](const ir::Expr &expr) { stage.contracts |= expr.op == ir::Op::Fma; });
     Evaluation point = evaluate(form.body, form.mapping, algebra_, pool_, {.unroll = {.iterations = 0}});
-    stage.point = std::move(point.code);
-    transform::removeDeadCode(stage.point);
+    transform::removeDeadCode(point.code);
+    stage.point = point.code;
     stage.mapping = form.mapping;
     stage.footprint = footprintOf(form.everywhere.accesses, form.mapping, algebra_);
     stage.footprint.usesAddresses = form.everywhere.usesAddresses;
@@ -303,8 +304,10 @@ private:
     interior.fewestPoints = choice.fewestPoints;
     if (options_.looped && !interior.views.empty())
       interior.fusion = schedule::fuseSteps(code, interior.views, form.mapping.rank());
-    if (options_.looped)
-      interior.residence = fuse::residenceOf(code, interior.views, version.ordinary, form.mapping.rank());
+    if (options_.looped) {
+      interior.residence = fuse::residenceOf(code, interior.views, version.ordinary, form.mapping.rank(), pool_);
+      transform::straighten(code);
+    }
     interior.body = transform::jam(code, choice.lockstep);
 
     findFailure(version);

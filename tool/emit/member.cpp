@@ -20,7 +20,8 @@ public:
   std::string write(llvm::ArrayRef<std::string> interiors) {
     std::string text =
         "// Its part in a pass that keeps the arrays' tiles in shared memory.\nstruct Fusible : Stage {\n";
-    text += "  using Versions = maps::List<" + versionsText(interiors) + ">;\n\n";
+    text += "  using Versions = maps::List<" + versionsText(interiors) + ">;\n";
+    text += formatv("  static constexpr bool keepsBits = {0};\n\n", member_.keepsBits);
     text += "  template <class Memory>\n  MAPS_DEVICE void point(Memory &memory, [[maybe_unused]] int px, "
             "[[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
     ir::Printer printer = members_;
@@ -45,8 +46,8 @@ private:
       unsigned ordinary = 0;
       for (AtomRef array : residence.ordinary)
         if (llvm::is_contained(stage_.arrays, array)) ordinary |= 1U << numberOf(array);
-      versions.push_back(
-          formatv("maps::fuse::Version<{0}, {1}, {2:x}, {3}>", name, residence.operations, ordinary, residence.flat));
+      versions.push_back(formatv("maps::fuse::Version<{0}, {1}, {2:x}, {3}, {4}>", name, residence.operations, ordinary,
+                                 residence.flat, residence.packed ? residence.packed->gates : -1));
     }
     return llvm::join(versions, ", ");
   }

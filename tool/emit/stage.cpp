@@ -213,7 +213,7 @@ private:
     return host_.function("void describe(maps::Plan &plan) const", lines);
   }
 
-  std::string sectionsText(const std::vector<Section> &sections, const Interior &interior, ir::Printer &printer,
+  std::string sectionsText(const std::vector<Section> &sections, bool speculable, ir::Printer &printer,
                            int indent) const {
     std::string text, margin(indent, ' ');
     for (const Section &section : sections) {
@@ -221,10 +221,10 @@ private:
         text += printer.block(section.code, indent);
       } else if (section.kind == Section::Kind::Loop) {
         text += "#pragma unroll 1\n" + margin + "while (" + printer.expr(section.condition) + ") {\n";
-        text += sectionsText(section.sections, interior, printer, indent + 2) + margin + "}\n";
+        text += sectionsText(section.sections, speculable, printer, indent + 2) + margin + "}\n";
       } else {
         text += "#pragma unroll\n" + margin + "for (int p = 0; p < Tile::points; ++p) {\n";
-        if (!interior.speculable) text += margin + "  if (!tile.inside(p)) continue;\n";
+        if (!speculable) text += margin + "  if (!tile.inside(p)) continue;\n";
         std::set<std::int64_t> axes;
         ir::forEachExpr(section.code, [&](const ir::Expr &expr) {
           if (expr.op == ir::Op::Coordinate) axes.insert(expr.value);
@@ -257,14 +257,21 @@ private:
     text += formatv("  static constexpr int fewestPoints = {0};\n", interior.fewestPoints);
     text += "  using Schedules = maps::List<" + llvm::join(schedules, ", ") + ">;\n\n" + describeText(interior);
     if (!interior.fusion.schedules.empty()) text += fusionText(interior.fusion);
-    text += "\n  template <" + llvm::join(classes, ", ") + ">\n  MAPS_DEVICE void compute(" +
-            llvm::join(parameters, ", ") + ") const {\n";
-    printer.perPoint = printer.declared = interior.body.perPoint;
-    printer.declared.insert(interior.body.shared.begin(), interior.body.shared.end());
-    for (ir::VariableRef variable : printer.declared)
-      text +=
-          "    " + printer.declaration(variable) + (printer.perPoint.contains(variable) ? "[Tile::points];\n" : ";\n");
-    return text + sectionsText(interior.body.sections, interior, printer, 4) + "  }\n};\n";
+    auto function = [&](llvm::StringRef function, const transform::Jammed &body, bool speculable) {
+      ir::Printer own = printer;
+      std::string code = formatv("  template <{0}>\n  MAPS_DEVICE void {1}({2}) const {{\n", llvm::join(classes, ", "),
+                                 function, llvm::join(parameters, ", "));
+      own.perPoint = own.declared = body.perPoint;
+      own.declared.insert(body.shared.begin(), body.shared.end());
+      for (ir::VariableRef variable : own.declared)
+        code += "    " + own.declaration(variable) + (own.perPoint.contains(variable) ? "[Tile::points];\n" : ";\n");
+      return code + sectionsText(body.sections, speculable, own, 4) + "  }\n";
+    };
+    text += "\n" + function("compute", interior.body, interior.speculable);
+    if (const auto &packed = interior.residence.packed)
+      text += "\n  // The same for cells that are all 0 or 1, with 32 in each word.\n" +
+              function("computeBits", transform::jam(packed->body, false), true);
+    return text + "};\n";
   }
 
   const Stage &stage_;

@@ -11,7 +11,7 @@ using namespace analysis;
 namespace {
 
 /// As in <maps/fuse/program.h>.
-constexpr std::size_t maxArrays = 16, maxViews = 16;
+constexpr std::size_t maxArrays = 16, maxViews = 12;
 constexpr std::int64_t widestCell = 32, farthestCells = 16;
 /// The rows of all windows, which a lane holds in registers.
 constexpr std::int64_t mostRows = 64;
@@ -21,7 +21,8 @@ constexpr std::size_t mostAccesses = 400, mostPieces = 300;
 
 } // namespace
 
-Residence residenceOf(const ir::Block &code, llvm::ArrayRef<View> views, llvm::ArrayRef<Access> ordinary, int rank) {
+Residence residenceOf(const ir::Block &code, llvm::ArrayRef<View> views, llvm::ArrayRef<Access> ordinary, int rank,
+                      ir::Pool &pool) {
   Residence residence{.operations = schedule::operationsIn(code), .flat = rank == 1 && ordinary.empty()};
   for (const Access &access : ordinary) {
     if (access.stores) return {.obstacle = "it has a store that is not tiled"};
@@ -41,6 +42,9 @@ Residence residenceOf(const ir::Block &code, llvm::ArrayRef<View> views, llvm::A
   if (rows > mostRows || views.size() > maxViews) return {.obstacle = "its windows are too large for the registers"};
   if (residence.operations > mostOperations) return {.obstacle = "it is bound by arithmetic"};
   ir::forEachExpr(code, [&](const ir::Expr &expr) { residence.flat &= expr.op != ir::Op::Coordinate; });
+  if ((rank == 2 || residence.flat) && llvm::all_of(views, [](const View &view) { return view.cell <= 4; }))
+    if (transform::BitSliced sliced = transform::bitSlice(code, views, pool); !sliced.refusal)
+      residence.packed = std::move(sliced);
   return residence;
 }
 
@@ -60,6 +64,10 @@ std::variant<Member, ir::Refusal> memberOf(const ir::Kernel &kernel, const Evalu
         return refuse(access.location, "this access is not to an array among its arguments");
       if (evaluation == &point && root->kind == Atom::Kind::Array) member.arrayOfAccess[index + 1] = root;
     }
+  ir::VariableSet arrays;
+  for (AtomRef array : algebra.arrays()) arrays.insert(array->variable);
+  member.keepsBits =
+      !point.accesses.empty() && transform::storesOnlyBits(point.code, arrays, ir::sizeOf(point.accesses.back().type));
   member.flow = flowOf(everywhere, mapping, algebra);
   if (member.flow.pieces.size() > mostPieces) return refuse(kernel.location, "its edge logic has too many cases");
   return member;

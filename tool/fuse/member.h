@@ -3,6 +3,7 @@
 
 #include "analysis/views.h"
 #include "fuse/flow.h"
+#include "transform/bitslice.h"
 
 #include <variant>
 
@@ -17,14 +18,18 @@ struct Residence {
   bool flat = false;
   /// The arrays that it loads without a view.
   std::set<analysis::AtomRef> ordinary;
+  /// The same for 32 cells of a bit each, where the body allows that.
+  std::optional<transform::BitSliced> packed;
 };
 
 /// `code` has been staged, and still makes the `ordinary` accesses.
 Residence residenceOf(const ir::Block &code, llvm::ArrayRef<analysis::View> views,
-                      llvm::ArrayRef<analysis::Access> ordinary, int rank);
+                      llvm::ArrayRef<analysis::Access> ordinary, int rank, ir::Pool &pool);
 
 struct Member {
   Flow flow;
+  /// If every load is 0 or 1, so is every store.
+  bool keepsBits = false;
   /// The array of each access that Stage::point numbers.
   std::map<int, analysis::AtomRef> arrayOfAccess;
 };

@@ -147,6 +147,8 @@ Names::Names()
              "trace",
              "tracer",
              "Fusible",
+             "keepsBits",
+             "computeBits",
              "Versions",
              "hasOutlineOf",
              "aimsAs",

@@ -39,6 +39,7 @@ public:
     return sections;
   }
 
+  const VariableSet &varying() const { return varying_; }
   bool varies(VariableRef variable) const { return varying_.contains(variable); }
 
   /// `shared` says that every point runs `block` alike.
@@ -82,12 +83,7 @@ private:
     return row;
   }
 
-  bool varies(const ExprRef &expr) const {
-    return anyExpr(expr, [&](const Expr &part) {
-      return part.op == Op::Tap || part.op == Op::Coordinate ||
-             (part.variable && (varying_.contains(part.variable) || part.variable->storage == Storage::Local));
-    });
-  }
+  bool varies(const ExprRef &expr) const { return transform::varies(expr, varying_); }
 
   bool isSharedLoop(const Stmt &stmt) const {
     return stmt.kind == Stmt::Kind::Loop && !varies(stmt.value) && exitsFrom(stmt.body).empty() &&
@@ -126,6 +122,15 @@ void findCarried(const std::vector<Section> &sections, VariableSet &carried) {
 }
 
 } // namespace
+
+VariableSet varyingIn(const Block &body) { return Jammer(body).varying(); }
+
+bool varies(const ExprRef &expr, const VariableSet &varying) {
+  return anyExpr(expr, [&](const Expr &part) {
+    return part.op == Op::Tap || part.op == Op::Coordinate ||
+           (part.variable && (varying.contains(part.variable) || part.variable->storage == Storage::Local));
+  });
+}
 
 bool isSpeculable(const Block &body) { return Jammer(body).isSpeculable(body, true); }
 

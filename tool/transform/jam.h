@@ -28,6 +28,10 @@ struct Jammed {
 /// order.
 Jammed jam(const ir::Block &body, bool lockstep);
 
+/// The registers of a staged body that differ from point to point, and whether an expression over those does.
+ir::VariableSet varyingIn(const ir::Block &body);
+bool varies(const ir::ExprRef &expr, const ir::VariableSet &varying);
+
 /// Whether a staged body is safe to run on taps that hold anything at all: no address, no load's guard and no loop
 /// depends on the point or its taps.
 bool isSpeculable(const ir::Block &body);

@@ -76,6 +76,8 @@ template <int X, int Y, int Z> struct Patch {
   MAPS_DEVICE int x(int p) const { return x0 + column(p) + y(p) * fold; }
   MAPS_DEVICE int y(int p) const { return y0 + row(p); }
   MAPS_DEVICE int z(int p) const { return z0 + plane(p); }
+  /// `b` is the same for every point.
+  template <class T> MAPS_DEVICE T divide(T a, T b) const { return a / b; }
 };
 
 /// The cell that a window `ahead` rows and planes further on is the first to read, where this one's point has `cell`.

@@ -7,9 +7,9 @@
 namespace maps::fuse {
 
 template <int Cell> struct CopyCells : CopyStage {
-  static constexpr int rank = 1, observations = 0, unit = Cell % 4 ? 1 : 4;
+  static constexpr int rank = 1, observations = 0, unit = (Cell | 4) & -(Cell | 4);
   static constexpr bool speculable = true;
-  using Unit = std::conditional_t<unit == 4, uint32_t, uint8_t>;
+  using Unit = std::conditional_t<unit == 4, uint32_t, std::conditional_t<unit == 2, uint16_t, uint8_t>>;
   using Views = List<Input<0, Cell, unit, Reach<0, Cell, 0, 1, 0, 1>>, Output<1, Cell, unit, unit, true>>;
 
   std::array<void *, 2> arrays() { return {&from, &to}; }
@@ -30,10 +30,17 @@ template <int Cell> struct CopyCells : CopyStage {
       put(target, index / (Cell / unit), index % (Cell / unit),
           tap<Unit>(source, index / (Cell / unit), index % (Cell / unit)));
   }
+
+  template <class Tile, class Source, class Target>
+  MAPS_DEVICE void computeBits(const Tile &, const Source &source, Target &target) const {
+#pragma unroll
+    for (int p = 0; p < Tile::points; ++p) put(target, p, 0, tap<uint32_t>(source, p, 0));
+  }
 };
 
 template <int Cell> struct Copy : CopyCells<Cell> {
-  using Versions = List<Version<CopyCells<Cell>, 0, 0, true>>;
+  using Versions = List<Version<CopyCells<Cell>, 0, 0, true, 0>>;
+  static constexpr bool keepsBits = true;
   using typename CopyCells<Cell>::Unit;
 
   template <class Memory> MAPS_DEVICE void point(Memory &memory, int px, int, int) const {

@@ -1,59 +1,66 @@
-// Runs an interior on a tile in shared memory. Each warp marches down its share of the rows, with its windows in
-// registers.
+// Runs an interior on a tile in shared memory. Each warp marches down its share of the rows in bands. A band is
+// straight code, all loads first, since a multiprocessor has too few warps here to hide branches and latency behind
+// each other.
 #pragma once
 
 #include "maps/device/views.h"
+#include "maps/fuse/divide.h"
 #include "maps/fuse/program.h"
 
 #include <algorithm>
 
 namespace maps::fuse {
 
-/// The cells around a lane's X points. In 1-D a window is laid out as rows of a warp's width, one after another.
-template <class V, int X, int Rank> class Window {
+/// The X by Y points that a lane computes together. In 1-D a window is laid out as rows of a warp's width.
+template <int X, int Y, int Rank> struct Band {
+  static constexpr int points = X * Y, fold = Rank == 1 ? 32 * X : 0;
+
+  int x0, y0, z0;
+  /// The columns in [first, end) and this many rows are the lane's to compute.
+  int first, end, rows;
+
+  MAPS_DEVICE device::Patch<X, 1, 1> row(int y) const { return {0, 0, 0, first - y * fold, end - y * fold, 0}; }
+  MAPS_DEVICE bool inside(int p) const { return p / X < rows && row(p / X).inside(p % X); }
+  MAPS_DEVICE int x(int p) const { return x0 + p % X + p / X * fold; }
+  MAPS_DEVICE int y(int p) const { return Rank == 1 ? 0 : y0 + p / X; }
+  MAPS_DEVICE int z(int) const { return z0; }
+  template <class T> MAPS_DEVICE T divide(T a, T b) const { return a / b; }
+
+  MAPS_DEVICE void advance() { x0 += Y * fold, first -= Y * fold, end -= Y * fold, y0 += Y, rows -= Y; }
+};
+
+template <class Base> struct QuickBand : Base {
+  Quotients &quotients;
+  template <class T> MAPS_DEVICE T divide(T a, T b) const { return quotients.divide(a, b); }
+};
+
+/// The cells around a band's points.
+template <class V, int X, int Y, int Rank> class Window {
   static constexpr int own = X * V::cell, wide = device::widestAccess(own), unit = wide < 4 ? wide : 4;
-  static constexpr int left = device::ceilTo(std::max(-V::left, 0), std::max(unit, V::alignment < 4 ? 4 : 8));
-  static constexpr int first = device::floorTo(std::min(V::left, 0), unit);
+  static constexpr int first = device::floorTo(std::min(V::left, 0), unit), left = device::ceilTo(-first, 8);
   static constexpr int right = device::ceilTo(std::max(V::right - V::cell, 0), unit);
-  static constexpr int planes = V::back - V::front, pitch = 32 * own;
+  static constexpr int planes = V::back - V::front, kept = V::bottom - V::top - 1, pitch = 32 * own;
   /// A load of one word from each lane's wide cells would meet itself in the banks.
   static constexpr bool shuffles = Rank > 1 && wide > 4;
 
 public:
-  static constexpr int rows = V::bottom - V::top;
-
   /// `cell` is that of the lane's first point.
   MAPS_DEVICE Window(char *cell, int plane) : next_(cell + V::top * pitch + V::front * plane), plane_(plane) {
-    fetch();
-#pragma unroll
-    for (int row = 1; row < rows; ++row) begin(true);
+    load<kept>();
   }
 
-  /// Moves down a row. If there are `more`, the next is loaded now, since a load cannot pass the stores in between.
-  MAPS_DEVICE void begin(bool more) {
+  MAPS_DEVICE void begin() {
 #pragma unroll
-    for (int plane = 0; plane < planes; ++plane) {
+    for (int plane = 0; plane < planes; ++plane)
 #pragma unroll
-      for (int row = 0; row + 1 < rows; ++row) rows_[plane][row] = rows_[plane][row + 1];
-      Row &newest = rows_[plane][rows - 1] = ahead_[plane];
-      if constexpr (shuffles) {
-#pragma unroll
-        for (int at = first; at < own + right; at += 4) {
-          int lanes = device::floorTo(at, own) / own;
-          uint32_t word = newest.words[(left + at - lanes * own) / 4];
-          if (lanes)
-            newest.words[(left + at) / 4] =
-                lanes < 0 ? __shfl_up_sync(~0u, word, -lanes) : __shfl_down_sync(~0u, word, lanes);
-        }
-      }
-    }
-    if (more) fetch();
+      for (int row = 0; row < kept; ++row) rows_[plane][row] = rows_[plane][row + Y];
+    load<Y>();
   }
-
-  template <class P> MAPS_DEVICE void end(const P &, bool) {}
+  MAPS_DEVICE void clear() {}
+  template <bool Ragged, class B> MAPS_DEVICE void end(const B &) {}
 
   template <class T> MAPS_DEVICE T get(int p, int dx, int dy, int dz) const {
-    return rows_[dz - V::front][dy - V::top].template get<T>(left + p * V::cell + dx);
+    return rows_[dz - V::front][p / X + dy - V::top].template get<T>(left + p % X * V::cell + dx);
   }
 
 private:
@@ -70,96 +77,126 @@ private:
     }
   }
 
-  MAPS_DEVICE void fetch() {
+  static MAPS_DEVICE Row rowAt(const char *cell) {
+    Row row = {};
 #pragma unroll
-    for (int plane = 0; plane < planes; ++plane) {
-      const char *cell = next_ + plane * plane_;
-      Row &row = ahead_[plane] = {};
+    for (int at = 0; at < own; at += wide) take<wide>(row, cell, at);
 #pragma unroll
-      for (int at = 0; at < own; at += wide) take<wide>(row, cell, at);
-      if constexpr (!shuffles) {
-#pragma unroll
-        for (int at = first; at < own + right; at += unit)
-          if (at < 0 || at >= own) take<unit>(row, cell, at);
+    for (int at = first; at < own + right; at += unit) {
+      int lanes = device::floorTo(at, own) / own;
+      if (lanes == 0) continue;
+      if constexpr (shuffles) {
+        uint32_t word = row.words[(left + at - lanes * own) / 4];
+        row.words[(left + at) / 4] = lanes < 0 ? __shfl_up_sync(~0u, word, -lanes) : __shfl_down_sync(~0u, word, lanes);
+      } else {
+        take<unit>(row, cell, at);
       }
     }
-    next_ += pitch;
+    return row;
+  }
+
+  /// Fills the last rows.
+  template <int Count> MAPS_DEVICE void load() {
+#pragma unroll
+    for (int row = 0; row != Count; ++row)
+#pragma unroll
+      for (int plane = 0; plane < planes; ++plane)
+        rows_[plane][kept + Y - Count + row] = rowAt(next_ + row * pitch + plane * plane_);
+    next_ += Count * pitch;
   }
 
   const char *next_;
   int plane_;
-  Row rows_[planes][rows] = {}, ahead_[planes];
+  Row rows_[planes][kept + Y];
 };
 
-template <class V, int X> class Results : public device::Cells<V, device::Patch<X, 1, 1>> {
+template <class V, int X, int Y> class Results {
 public:
-  static constexpr int rows = 1;
+  MAPS_DEVICE Results(char *cell, int) : cell_(cell - Y * pitch) {}
 
-  MAPS_DEVICE Results(char *cell, int) : cell_(cell) {}
-  MAPS_DEVICE void begin(bool) { this->clear(); }
-  /// Unless the interior is `ragged`, each lane's points are all inside it or all outside.
-  MAPS_DEVICE void end(const device::Patch<X, 1, 1> &patch, bool ragged) {
-    if (patch.whole()) this->template store<device::widestAccess(X * V::cell)>(patch, cell_, {});
-    if (ragged && !patch.whole()) this->template store<V::grain>(patch, cell_, {});
-    cell_ += 32 * X * V::cell;
+  MAPS_DEVICE void begin() { cell_ += Y * pitch, clear(); }
+  MAPS_DEVICE void clear() {
+#pragma unroll
+    for (auto &row : rows_) row.clear();
+  }
+  template <class T> MAPS_DEVICE void set(int p, int offset, T value) { rows_[p / X].set(p % X, offset, value); }
+
+  /// Stores the rows that lie wholly in the interior or, with `Ragged`, the others.
+  template <bool Ragged, class B> MAPS_DEVICE void end(const B &band) {
+    constexpr int width = Ragged ? V::grain : device::widestAccess(X * V::cell);
+#pragma unroll
+    for (int row = 0; row < Y; ++row)
+      if (row < band.rows && band.row(row).whole() != Ragged)
+        rows_[row].template store<width>(band.row(row), cell_ + row * pitch, {});
   }
 
 private:
+  static constexpr int pitch = 32 * X * V::cell;
   char *cell_;
+  device::Cells<V, device::Patch<X, 1, 1>> rows_[Y];
 };
 
-template <class... Parts> inline constexpr int tallest = std::max({Parts::rows...});
-
-template <int Rank, int X, int Operations, class Interior, class... Parts>
-MAPS_DEVICE void marchRows(const Interior &stage, device::Patch<X, 1, 1> patch, int rows, bool ragged,
-                           Parts &&...parts) {
-  // Unrolled by a window's height, moving its rows up is only a renaming of registers.
-  constexpr int height = tallest<std::remove_reference_t<Parts>...> + 1;
-  constexpr int period = height * X * Operations <= 1200 ? height : 1;
-#pragma unroll 1
-  while (true) {
-#pragma unroll
-    for (int turn = 0; turn < period; ++turn) {
-      (parts.begin(rows > 1), ...);
-      stage.compute(patch, parts...);
-      (parts.end(patch, ragged), ...);
-      if (--rows == 0) return;
-      if constexpr (Rank == 1)
-        patch.x0 += 32 * X, patch.first -= 32 * X, patch.end -= 32 * X;
-      else
-        ++patch.y0;
-    }
-  }
+/// The tallest band that fits the registers and the instruction cache.
+template <int X, int Operations, class... V> constexpr int tallestFor() {
+  constexpr int mostWords = 100, mostOperations = 700;
+  int rows = tallestBand;
+  auto words = [&] {
+    return (((rows + V::bottom - V::top - 1) * X * V::cell +
+             rows * (V::right - V::left - V::cell + (V::back - V::front - 1) * X * V::cell)) +
+            ...) /
+           4;
+  };
+  while (rows > 1 && (words() > mostWords || rows * X * Operations > mostOperations)) rows /= 2;
+  return rows;
 }
+template <int X, int Operations, class... V> inline constexpr int bandRows = tallestFor<X, Operations, V...>();
 
-/// `height` is the rows of a window's plane.
-template <int Rank, int X, int Operations, class Interior, class... Views>
-MAPS_DEVICE void march(const Interior &stage, const Turn &turn, int warp, int height, List<Views...>) {
+/// Calls `march(band, cell)` for each run of rows in one plane that falls to this warp, with the number of the lane's
+/// first cell. `height` is the rows of a window's plane.
+template <int X, int Y, int Rank, class March>
+MAPS_DEVICE void forEachRun(const Turn &turn, int warp, int height, March march) {
   constexpr int width = 32 * X;
   int top = Rank == 1 ? turn.lo[0] / width : turn.lo[1],
       rows = (Rank == 1 ? (turn.hi[0] + width - 1) / width : turn.hi[1]) - top;
-  int line = warp * turn.share;
-  int end = min(line + turn.share, Rank == 3 ? rows * (turn.hi[2] - turn.lo[2]) : rows);
-  int plane = Rank == 3 ? line / rows : 0;
+  int share = (turn.share + Y - 1) & -Y, line = warp * share;
+  int end = min(line + share, Rank == 3 ? rows * (turn.hi[2] - turn.lo[2]) : rows), plane = Rank == 3 ? line / rows : 0;
 #pragma unroll 1
   while (line < end) {
     int y = top + line - plane * rows, z = Rank == 3 ? turn.lo[2] + plane : 0;
     int count = Rank == 3 ? min(end, ++plane * rows) - line : end - line;
-    int x = int(threadIdx.x % 32) * X + (Rank == 1 ? y * width : 0),
-        cell = x + (Rank == 1 ? 0 : (y + z * height) * width);
-    device::Patch<X, 1, 1> patch{turn.origin[0] + x,
-                                 Rank == 1 ? 0 : turn.origin[1] + y,
-                                 Rank == 3 ? turn.origin[2] + z : 0,
-                                 turn.lo[0] - x,
-                                 turn.hi[0] - x,
-                                 0};
-    marchRows<Rank, X, Operations>(stage, patch, count, (turn.lo[0] | turn.hi[0]) % X,
-                                   std::conditional_t<Views::output, Results<Views, X>, Window<Views, X, Rank>>(
-                                       device::sharedMemory() + 16 * turn.views[Views::number] + cell * Views::cell,
-                                       height * width * Views::cell)...);
+    int x = int(threadIdx.x % 32) * X + (Rank == 1 ? y * width : 0);
+    march(Band<X, Y, Rank>{turn.origin[0] + x, turn.origin[1] + y, Rank == 3 ? turn.origin[2] + z : 0, turn.lo[0] - x,
+                           turn.hi[0] - x, count},
+          x + (Rank == 1 ? 0 : (y + z * height) * width));
     if (Rank < 3) return;
     line += count;
   }
+}
+
+/// Unless the interior is `ragged`, each lane's points in a row are all inside it or all outside.
+template <class Interior, class B, class... Parts>
+MAPS_DEVICE void marchBands(const Interior &stage, B band, bool ragged, Parts &&...parts) {
+#pragma unroll 1
+  do {
+    (parts.begin(), ...);
+    Quotients quotients;
+    stage.compute(QuickBand<B>{band, quotients}, parts...);
+    if (quotients.doubtful()) (parts.clear(), ...), stage.compute(band, parts...);
+    (parts.template end<false>(band), ...);
+    if (ragged) (parts.template end<true>(band), ...);
+    band.advance();
+  } while (band.rows > 0);
+}
+
+template <int Rank, int X, int Operations, class Interior, class... Views>
+MAPS_DEVICE void march(const Interior &stage, const Turn &turn, int warp, int height, List<Views...>) {
+  constexpr int rows = bandRows<X, Operations, Views...>;
+  forEachRun<X, rows, Rank>(turn, warp, height, [&](Band<X, rows, Rank> band, int cell) {
+    marchBands(stage, band, (turn.lo[0] | turn.hi[0]) % X,
+               std::conditional_t<Views::output, Results<Views, X, rows>, Window<Views, X, rows, Rank>>(
+                   device::sharedMemory() + 16 * turn.views[Views::number] + cell * Views::cell,
+                   height * 32 * X * Views::cell)...);
+  });
 }
 
 } // namespace maps::fuse

@@ -44,14 +44,16 @@ struct Outline {
   bool speculable = false;
   /// It uses only each point's own cells, so a 1-D launch can be laid out in rows.
   bool flat = false;
-  /// Roughly the instructions for one point.
-  int operations = 0;
+  /// Roughly the instructions for one point; and the gates for 32 packed ones, or -1.
+  int operations = 0, gates = -1;
+  /// If every load of the launch is 0 or 1, so is every store.
+  bool keepsBits = false;
 };
 
 /// An interior that can run in a pass. The numbers are as in Outline.
-template <class Body, int Operations, std::uint32_t Ordinary, bool Flat> struct Version {
+template <class Body, int Operations, std::uint32_t Ordinary, bool Flat, int Gates = -1> struct Version {
   using Interior = Body;
-  static constexpr int operations = Operations;
+  static constexpr int operations = Operations, gates = Gates;
   static constexpr std::uint32_t ordinary = Ordinary;
   static constexpr bool flat = Flat;
   template <int Rank> static constexpr bool suits = Body::rank == Rank || Flat;
@@ -105,6 +107,9 @@ struct Fusion {
   int memberCount;
   /// Host stubs. One takes a Program, the other Transfers.
   const void *pass, *transfer;
+  /// The same as `pass` for cells of `packedCell` bytes, each held as a bit; or null.
+  const void *packedPass;
+  int packedCell;
 };
 
 } // namespace maps::fuse

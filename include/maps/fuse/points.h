@@ -2,162 +2,139 @@
 // such as boundary rules, sources and receivers. They compute addresses as the source does, and Memory redirects them.
 #pragma once
 
-#include "maps/fuse/tile.h"
+#include "maps/fuse/packed.h"
 
 namespace maps::fuse {
 
+/// A block's tables in shared memory.
 MAPS_DEVICE Header &header() { return at<Header>(device::sharedMemory()); }
-
-/// The image of `place` that is nearest to `anchor`.
-template <class T> MAPS_DEVICE T nearest(T place, T anchor, T period) {
-  return place + (2 * (anchor - place) > period ? period : 2 * (place - anchor) > period ? -period : 0);
+MAPS_DEVICE Sight *sightsOf(const Program &program, int slot) {
+  return &at<Sight>(device::sharedMemory() + sizeof(Header)) + slot * (program.images + 2);
+}
+MAPS_DEVICE Turn *turnsOf(const Program &program) { return &at<Turn>(device::sharedMemory() + program.turns); }
+MAPS_DEVICE Points *pointsOf(const Program &program, int turn) {
+  return &at<Points>(device::sharedMemory() + program.points) + turn * program.pointsOfTurn;
 }
 
-/// What one point sees. Outside the window it loads anything and stores nothing; the host has made sure that no cell
-/// that matters depends on those loads.
+/// What one point sees. Outside the window it loads zeros and stores nothing; the host has made sure that no cell that
+/// matters depends on those loads.
 template <int Rank, int X> struct Memory {
   const Program &program;
   const Form &form;
-  const Tile<Rank, X> &tile;
-  /// A cell near all that the point uses, in the frame.
-  int anchor[Rank];
-  /// It only finds out whether the point `hits` the window.
-  bool probes;
-  /// Of the blocks that run a point, one stores to sinks: the one with the first cell that it touches, else the first.
+  int image;
+  /// It is of Aim::Scan; and it only finds out whether the point `matters` to this block.
+  bool scans, probes;
+  /// Of the blocks that run a point, one stores outside the slots: the one with the first cell that the point touches,
+  /// else the first block.
   bool owns = blockIdx.x == 0;
-  bool touched = false, hits = false;
+  bool touched = false, matters = false;
 
-  template <class T> MAPS_DEVICE T load(int array, const T *address) { return at<T>(place(array, address, false)); }
+  template <class T> MAPS_DEVICE T load(int array, const T *address) {
+    int place = find<T>(array, address);
+    if (place < 0) return place == inMemory ? *address : T{};
+    if constexpr (X != packedColumns)
+      return at<T>(device::sharedMemory() + place);
+    else if constexpr (std::is_integral_v<T>)
+      return T(wordOf(place)[0] >> place % 32 & 1);
+    else
+      return T{};
+  }
+
   template <class T, class Value> MAPS_DEVICE void store(int array, T *address, Value value) {
-    at<T>(place(array, address, true)) = value;
+    int place = find<T>(array, address);
+    if (probes) return;
+    if (place == inMemory && owns) *address = value;
+    if (place < 0) return;
+    if constexpr (X != packedColumns)
+      at<T>(device::sharedMemory() + place) = value;
+    else if constexpr (std::is_integral_v<T>)
+      setBits(wordOf(place), 1u << place % 32, -uint32_t(T(value) != 0));
   }
 
 private:
-  MAPS_DEVICE const void *place(int array, const void *address, bool stores) {
-    int number = form.slotOfArray[array];
-    const void *nowhere = header().nowhere, *direct = !stores || (owns && !probes) ? address : nowhere;
-    if (number < 0) return direct;
-    const Slot &slot = entryOf<Slot>(program, 0, number);
-    uint64_t offset = static_cast<const char *>(address) - slot.corner, rest = offset;
-    uint64_t z = Rank == 3 ? __umul64hi(rest, slot.planeInverse) : 0;
-    rest -= z * slot.plane;
-    uint64_t y = Rank > 1 ? __umul64hi(rest, slot.rowInverse) : 0;
-    rest -= y * slot.row;
-    const Cuboid &cells = slot.cells;
-    if (form.aim == Aim::Scan &&
-        (rest >= uint64_t(cells.hi[0] - cells.lo[0]) * slot.cell || y >= unsigned(cells.hi[1] - cells.lo[1]) ||
-         z >= unsigned(cells.hi[2] - cells.lo[2]))) {
-      touched = true;
-      return direct;
-    }
-    // Along x these count bytes, which saves a division.
-    using Distance = std::conditional_t<Rank == 1, Index, int>;
-    Distance place[maxRank] = {Distance(rest), Distance(y), Distance(z)};
-    bool inWindow = true, inOwn = true;
-#pragma unroll
-    for (int axis = 0; axis < Rank; ++axis) {
-      Distance unit = axis == 0 ? slot.cell : 1, at = place[axis] + cells.lo[axis] * unit;
-      inOwn &= at >= tile.own.lo[axis] * unit && at < tile.own.hi[axis] * unit;
-      place[axis] = nearest(at, anchor[axis] * unit, program.period[axis] * unit) - tile.origin[axis] * unit;
-      inWindow &= place[axis] >= 0 && place[axis] < program.window[axis] * unit;
-    }
-    if (!touched) owns = inOwn;
-    touched = true, hits |= inWindow;
-    if (!inWindow || probes) return nowhere;
-    return device::sharedMemory() + slot.shared + int(place[0]) +
-           Tile<Rank, X>::indexOf(program, 0, int(place[1]), int(place[2])) * slot.cell;
+  static constexpr int nowhere = -1, inMemory = -2;
+
+  static MAPS_DEVICE uint32_t *wordOf(int bit) { return &at<uint32_t>(device::sharedMemory()) + bit / 32; }
+
+  template <class T> MAPS_DEVICE int placeIn(const Sight &sight, const void *address) const {
+    uint64_t rest = static_cast<const char *>(address) - sight.corner;
+    uint64_t z = Rank == 3 ? __umul64hi(rest, sight.planeInverse) : 0;
+    rest -= z * sight.plane;
+    uint64_t y = Rank > 1 ? __umul64hi(rest, sight.rowInverse) : 0;
+    rest -= y * sight.row;
+    unsigned line = (unsigned(y) + unsigned(z) * program.window[1]) * Tile<Rank, X>::width;
+    bool seen = rest < sight.bytes && y < sight.rows && z < sight.planes;
+    return seen ? int((sight.shared +
+                       (X == packedColumns ? line + unsigned(rest / sizeof(T)) : line * sight.cell + unsigned(rest))) &
+                      INT32_MAX)
+                : nowhere;
+  }
+
+  /// Where an element is in shared memory.
+  template <class T> MAPS_DEVICE int find(int array, const void *address) {
+    const int slot = form.slotOfArray[array], images = program.images;
+    if (slot < 0) return inMemory;
+    int place = nowhere, number = 0;
+    unsigned seen = 0;
+    // A cell is in one image at most, and nearly always in the point's own.
+#pragma unroll 1
+    do {
+      int here = placeIn<T>(sightsOf(program, slot)[number < images ? number ^ image : number], address);
+      seen |= unsigned(here >= 0) << number;
+      if (number < images) place = max(place, here);
+    } while (++number < (scans ? images + 2 : place < 0 ? images : 0));
+    if (!scans) return place;
+    // An address that is no cell of the slot belongs to the first block.
+    bool isCell = seen >> (images + 1);
+    if (!touched && isCell) owns = seen >> images & 1;
+    touched = true, matters |= isCell ? place >= 0 : blockIdx.x == 0;
+    return isCell ? place : inMemory;
   }
 };
 
-/// The points of a mark whose stores land in `cells`.
-template <int Rank> MAPS_DEVICE Region<maxRank> pointsIn(const Mark &mark, const Region<Rank> &cells) {
-  auto points = Region<maxRank>::of(mark.points);
-#pragma unroll
-  for (int along = 0; along < Rank; ++along) {
-    int below = cells.lo[along] - mark.first[along], above = cells.hi[along] - 1 - mark.first[along];
-    bool moves = false;
-#pragma unroll
-    for (int axis = 0; axis < maxRank; ++axis) {
-      int step = mark.step[axis], size = abs(step);
-      if (!step || mark.axis[axis] != along) continue;
-      int least = max(step > 0 ? below : -above, 0), most = step > 0 ? above : -below, start = points.lo[axis];
-      points.hi[axis] = most < 0 ? start : start + min(points.hi[axis] - start, (size == 1 ? most : most / size) + 1);
-      points.lo[axis] += size == 1 ? least : (least + size - 1) / size;
-      moves = true;
-    }
-    if (!moves && (below > 0 || above < 0)) points.hi[0] = INT32_MIN / 2;
-  }
-  return points;
-}
-
-/// The points of one piece of an op, in the kernel's own coordinates. `tile` is one image.
-template <int Rank, int X>
-MAPS_DEVICE Region<maxRank> pieceOf(const Program &program, const Op &op, const Form &form, const Tile<Rank, X> &tile,
-                                    int piece) {
-  Region<Rank> needed = tile.core.grown(op.margin);
-  if (form.aim == Aim::Scan) return Region<maxRank>::of(form.domain);
-  if (form.aim == Aim::Marks) return pointsIn(entryOf<Mark>(program, program.marks, form.firstMark + piece), needed);
-  Region<Rank> slab = (needed & Region<Rank>::of(form.domain)).slab(Region<Rank>::of(form.interior), piece);
-  Region<maxRank> points{{0, 0, 0}, {1, 1, 1}};
-#pragma unroll
-  for (int axis = 0; axis < Rank; ++axis)
-    points.lo[axis] = slab.lo[axis] - form.shift[axis], points.hi[axis] = slab.hi[axis] - form.shift[axis];
-  return points;
-}
-
-/// Whether a point belongs to one of the marks before `piece`, in any image, and so runs there.
-template <int Rank, int X>
-MAPS_DEVICE bool isTaken(const Program &program, const Op &op, const Form &form, const Tile<Rank, X> &tile,
-                         const Turn *turns, int piece, const Region<maxRank> &point) {
+/// Whether a point belongs to one of an op's marks before `mark`, in any image, and so runs there.
+MAPS_DEVICE bool isTaken(const Program &program, int firstTurn, int mark, int x, int y, int z) {
+  bool taken = false;
 #pragma unroll 1
   for (int image = 0; image < program.images; ++image)
 #pragma unroll 1
-    for (unsigned earlier = turns[image].pieces & ((1u << piece) - 1); earlier; earlier &= earlier - 1)
-      if (pieceOf(program, op, form, tile.image(program, image), __ffs(earlier) - 1).contains(point)) return true;
-  return false;
+    for (int earlier = 0; earlier < mark; ++earlier) {
+      const Points &points = pointsOf(program, firstTurn + image)[earlier];
+      taken |= unsigned(x - points.lo[0]) < unsigned(points.width) &&
+               unsigned(y - points.lo[1]) < unsigned(points.height) && z >= points.lo[2] &&
+               Index(z - points.lo[2]) * points.width * points.height < points.count;
+    }
+  return taken;
 }
 
-/// Shares the pieces of one image out among the warps, and calls `run(memory, x, y, z)` for each of their points.
-/// `turns` are those of op `number`.
+/// Calls `run(memory, x, y, z)` for each point of Turn `number`. Only the warps after its marchers come here.
 template <int Rank, int X, class Run>
-MAPS_DEVICE void runPoints(const Program &program, const Tile<Rank, X> &tile, int number, const Turn *turns, int image,
-                           Run run) {
-  const Op &op = entryOf<Op>(program, program.ops, number);
-  const Form &form = entryOf<Form>(program, program.forms, op.form);
-  Tile<Rank, X> seen = tile.image(program, image);
-  unsigned pieces = turns[image].pieces;
-  int count = __popc(pieces), warps = int(blockDim.x / 32), shareBits = max(__clz(count - 1) - __clz(warps - 1), 0);
-  bool probes = number < program.probes;
+MAPS_DEVICE void runPoints(const Program &program, const Turn &turn, int number, Run run) {
+  const Form &form = entryOf<Form>(program, program.forms, turn.form);
+  const int image = number & (program.images - 1), lanes = int(blockDim.x) - 32 * turn.marchers;
+  const bool scans = turn.aim == Aim::Scan, probes = number < program.probes * program.images;
+  int lane = int(threadIdx.x) - 32 * turn.marchers;
 #pragma unroll 1
-  for (int job = int(threadIdx.x / 32); job < count << shareBits; job += warps) {
-    unsigned rest = pieces;
-    for (int skipped = 0; skipped < job >> shareBits; ++skipped) rest &= rest - 1;
-    int piece = __ffs(rest) - 1;
-    Region<maxRank> points = pieceOf(program, op, form, seen, piece);
-    int first = 0, end = points.extent(0) * points.extent(1) * points.extent(2);
-    // The first block also has the points that touch no window.
-    if (form.aim == Aim::Scan && !probes && blockIdx.x > 0 && op.probe != noProbe)
-      first = header().first[op.probe], end = header().last[op.probe] + 1;
+  for (int piece = 0; piece < program.pointsOfTurn; ++piece) {
+    const Points points = pointsOf(program, number)[piece];
+    int first = 0, end = points.count;
+    if (scans && end && !probes && turn.probe != noProbe)
+      first = header().first[turn.probe], end = header().last[turn.probe] + 1;
 #pragma unroll 1
-    for (int index = first + (job & ((1 << shareBits) - 1)) * 32 + int(threadIdx.x % 32); index < end;
-         index += 32 << shareBits) {
-      int line = unsigned(index) / unsigned(points.extent(0)),
-          plane = line < points.extent(1) ? 0 : line / points.extent(1);
-      int point[maxRank] = {points.lo[0] + index - line * points.extent(0),
-                            points.lo[1] + line - plane * points.extent(1), points.lo[2] + plane};
-      if (form.aim == Aim::Marks &&
-          isTaken(program, op, form, tile, turns, piece,
-                  {{point[0], point[1], point[2]}, {point[0] + 1, point[1] + 1, point[2] + 1}}))
-        continue;
-      Memory<Rank, X> memory{program, form, seen, {}, probes};
-#pragma unroll
-      for (int axis = 0; axis < Rank; ++axis) {
-        int middle = seen.core.lo[axis] + (seen.core.extent(axis) - program.halo.lo[axis] + program.halo.hi[axis]) / 2;
-        memory.anchor[axis] = form.aim == Aim::Grid ? point[axis] + form.shift[axis] : middle;
-      }
-      run(memory, point[0], point[1], point[2]);
-      if (probes && memory.hits) atomicMin(&header().first[number], index), atomicMax(&header().last[number], index);
+    for (int index = first + lane; index < end; index += lanes) {
+      int line = points.width == 1 ? index : index < points.width ? 0 : int(unsigned(index) / unsigned(points.width));
+      int plane = line < points.height ? 0 : int(unsigned(line) / unsigned(points.height));
+      int x = points.lo[0] + index - line * points.width, y = points.lo[1] + line - plane * points.height,
+          z = points.lo[2] + plane;
+      if (turn.aim == Aim::Marks && isTaken(program, number - image, piece, x, y, z)) continue;
+      Memory<Rank, X> memory{program, form, image, scans, probes};
+      run(memory, x, y, z);
+      if (probes && (memory.matters || (blockIdx.x == 0 && (!memory.touched || form.storesEarly))))
+        atomicMin(&header().first[turn.probe], index), atomicMax(&header().last[turn.probe], index);
     }
+    // The next piece starts at the first warp that this one has left idle.
+    lane -= min((points.count + 31) & -32, lanes);
+    if (lane < 0) lane += lanes;
   }
 }
 

@@ -7,7 +7,12 @@
 
 namespace maps::fuse {
 
-inline constexpr int maxArrays = 16, maxViews = 16, maxProbes = 4, noProbe = maxProbes, maxThreads = 512;
+inline constexpr int maxArrays = 16, maxViews = 12, maxProbes = 4, noProbe = maxProbes, maxThreads = 512;
+
+/// A lane holds this many cells where each is packed into a bit.
+inline constexpr int packedColumns = 32;
+/// The most rows that a warp computes at a time.
+inline constexpr int tallestBand = 4;
 
 /// A Box in 32 bits.
 struct Cuboid {
@@ -61,6 +66,8 @@ struct Form {
   Aim aim;
   /// Its interior may run on cells that hold anything.
   bool speculable;
+  /// A point may store to a sink before it touches a slot, so a probe cannot tell what the first block must run.
+  bool storesEarly;
   std::int8_t slotOfArray[maxArrays], slotOfView[maxViews];
 };
 
@@ -75,31 +82,50 @@ struct Op {
   std::uint8_t probe;
 };
 
-/// What a block works out for each op, and for each image of a periodic frame, while its loads are in flight.
-/// Coordinates count from the window's first cell.
+// A block works the next three out while its loads are in flight. They follow its Header in shared memory.
+
+/// A box of a slot's cells, by the addresses that the kernels compute. Each slot has one for each image of the window,
+/// then one for the tile's own cells, and one for all cells.
+struct alignas(16) Sight {
+  const char *corner;
+  /// Where the corner is in shared memory, in bytes or, for packed cells, bits.
+  int shared;
+  int cell;
+  /// Its width in bytes, its rows and its planes.
+  std::uint64_t bytes;
+  unsigned rows, planes;
+  std::uint64_t row, rowInverse, plane, planeInverse;
+};
+
+/// An op, in one image of a periodic frame. Coordinates count from the window's first cell.
 struct alignas(16) Turn {
   short lo[maxRank], hi[maxRank];
-  /// The rows of the interior that each warp takes; 0 where there is none.
+  /// The rows of the interior that each of the first `marchers` warps takes. The other warps run points.
   short share;
   std::uint16_t stage;
   /// The point at the window's first cell.
   int origin[maxRank];
-  /// A bit for each slab of the rim, or each mark, that has points here.
-  std::uint16_t pieces;
-  std::uint8_t member, version;
+  std::uint8_t member, version, marchers;
+  /// It has Points.
+  bool hasPoints;
   /// Where each view's slot is, in units of 16 bytes.
   std::uint16_t views[maxViews];
+  std::uint8_t form, probe;
+  Aim aim;
 };
 
-/// The start of a block's shared memory. The Turns follow, then the slots.
+/// The points that a Turn runs one by one for a slab of its rim, or for a mark, in the kernel's own coordinates.
+struct Points {
+  int lo[maxRank];
+  int width, height, count;
+};
+
 struct alignas(16) Header {
-  /// Stands in for the cells outside the window.
-  char nowhere[16];
-  /// The first and the last point that each probe found in the window.
+  /// The first and the last point that each probe found to matter.
   int first[maxProbes], last[maxProbes];
 };
 
-/// Windows are loaded with no test, so this much must lie before the first slot and after the last.
+/// Windows are loaded with no test, so this much must lie before the first slot, and a band more after the last.
 inline constexpr int slotPadding = 512;
 
 struct Program {
@@ -115,11 +141,13 @@ struct Program {
   int slotCount, opCount;
   /// The first ops store nothing; they run while the slots load.
   int probes;
-  /// A block fetches the tile this many after its own into the L2 cache, unless that is 0.
-  int ahead;
+  /// Where the Turns and the Points start in shared memory, and how many Points each Turn has.
+  int turns, points, pointsOfTurn;
+  /// Not 0 for a pass that is tried on packed cells, and then run again if any cell was not 0 or 1. It only ever grows.
+  std::uint64_t attempt;
   /// Where the tables start in `data`. The slots come first.
   int forms, marks, ops;
-  alignas(16) unsigned char data[3872];
+  alignas(16) unsigned char data[3856];
 };
 static_assert(sizeof(Program) <= 4096, "larger parameters cost more to launch");
 

@@ -1,0 +1,148 @@
+// Moves boxes of cells between memory and a block's windows, and from one buffer to another.
+#pragma once
+
+#include "maps/fuse/tile.h"
+
+#include <type_traits>
+
+namespace maps::fuse {
+
+/// Calls `move(size)` with the widest access that divides `bits`.
+template <class Move> MAPS_DEVICE void inUnits(unsigned bits, Move move) {
+  if (bits % 4)
+    move(std::integral_constant<int, 1>());
+  else if (bits % 8)
+    move(std::integral_constant<int, 4>());
+  else if (bits % 16)
+    move(std::integral_constant<int, 8>());
+  else
+    move(std::integral_constant<int, 16>());
+}
+
+/// For windows that hold cells as memory does. `base` is the address of the cell (0, 0, 0).
+template <int Rank, int X> struct Mover {
+  const Program &program;
+  /// A cell was loaded that the window cannot hold.
+  static constexpr bool strayed = false;
+
+  /// device::awaitCopies and a barrier end it.
+  MAPS_DEVICE void load(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base) const {
+    forEachUnit<16>(tile, slot, cells, base, [](auto unit, device::CopyTarget shared, const char *global) {
+      constexpr int size = decltype(unit)::value;
+      if constexpr (size >= 4)
+        shared.copy<size>(0, global);
+      else
+        *shared.pointer() = __ldg(global);
+    });
+  }
+
+  MAPS_DEVICE void store(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base) const {
+    forEachUnit<16>(tile, slot, cells, base, [](auto unit, device::CopyTarget shared, char *global) {
+      constexpr int size = decltype(unit)::value;
+      device::Registers<size> value;
+      value.load(shared.pointer());
+      value.template store<size>(global, 0);
+    });
+  }
+
+  /// A byte that has changed was written, and one written with its old value needs no store.
+  MAPS_DEVICE void storeChanges(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells) const {
+    forEachUnit<4>(tile, slot, cells, slot.rest, [&](auto unit, device::CopyTarget shared, const char *before) {
+      constexpr int size = decltype(unit)::value;
+      using Unit = std::conditional_t<size == 1, uint8_t, uint32_t>;
+      uint32_t now = at<Unit>(shared.pointer()), changes = now ^ __ldg(&at<Unit>(before));
+#pragma unroll
+      for (int byte = 0; byte < int(sizeof(Unit)); ++byte)
+        if (changes >> 8 * byte & 0xff) slot.home[before - slot.rest + byte] = char(now >> 8 * byte);
+    });
+  }
+
+private:
+  template <int Widest, class Move>
+  MAPS_DEVICE void forEachUnit(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base,
+                               Move move) const {
+    if (cells.empty()) return;
+    char *first = base + offsetOf(slot, cells);
+    const int shared = slot.shared + tile.indexOf(program, cells) * slot.cell, bytes = cells.extent(0) * slot.cell;
+    const int pitch = tile.width * slot.cell, warps = int(blockDim.x / 32),
+              warp = Rank == 1 ? 0 : int(threadIdx.x / 32);
+    inUnits(unsigned(reinterpret_cast<uintptr_t>(first) | slot.row | slot.plane) | shared | bytes | pitch | Widest,
+            [&](auto unit) {
+              constexpr int size = decltype(unit)::value;
+              // In 1-D the block's lanes take the place of a row.
+              const int step = Rank == 1 ? int(blockDim.x) * size : warps * pitch;
+              const Index stride = Rank == 1 ? step : warps * slot.row;
+#pragma unroll 1
+              for (int z = 0; z < cells.extent(2); ++z)
+#pragma unroll 1
+                for (int x = int(Rank == 1 ? threadIdx.x : threadIdx.x % 32) * size; x < bytes;
+                     x += Rank == 1 ? bytes : 32 * size) {
+                  device::CopyTarget target(device::sharedMemory() + shared + x +
+                                            tile.indexOf(program, 0, warp, z) * slot.cell);
+                  char *global = first + x + warp * slot.row + z * slot.plane;
+#pragma unroll 4
+                  for (int left = Rank == 1 ? bytes - x : (cells.extent(1) - warp) * pitch; left > 0; left -= step) {
+                    move(unit, target, global);
+                    target.advance(step), global += stride;
+                  }
+                }
+            });
+  }
+};
+
+/// Starts the loads of a slot.
+template <int Rank, int X, class Moves>
+MAPS_DEVICE void load(Moves &mover, const Tile<Rank, X> &tile, const Slot &slot) {
+  using Cells = Region<Rank>;
+#pragma unroll 1
+  for (int image = 0; image < mover.program.images && (slot.from || slot.rest); ++image) {
+    Tile<Rank, X> seen = tile.image(mover.program, image);
+    // Whole lanes keep the accesses wide.
+    Cells needed = seen.inLanes(seen.core.grown(slot.margin)) & Cells::of(slot.cells), box = Cells::of(slot.box);
+    bool whole = slot.from == slot.rest || box.contains(needed);
+#pragma unroll 1
+    for (int part = -1; part < (whole ? 0 : 2 * Rank); ++part)
+      if (char *source = part < 0 ? slot.from : slot.rest)
+        mover.load(seen, slot, whole ? needed : part < 0 ? needed & box : needed.slab(box, part), source);
+  }
+}
+
+template <int Rank, int X, class Moves>
+MAPS_DEVICE void store(Moves &mover, const Tile<Rank, X> &tile, const Slot &slot) {
+  Region<Rank> box = Region<Rank>::of(slot.box), changing = tile.own & Region<Rank>::of(slot.changing);
+  if (slot.to) mover.store(tile, slot, tile.own & box, slot.to);
+  if (changing.empty() || box.contains(changing)) return;
+#pragma unroll 1
+  for (int part = 0; part < 2 * Rank; ++part) mover.storeChanges(tile, slot, changing.slab(box, part));
+}
+
+/// Row `blockIdx.y` of the grid makes one copy. It is a template so that only files with fused loops hold it.
+template <class List> __global__ void __launch_bounds__(List::threads) transfer(const __grid_constant__ List list) {
+  const typename List::Copy &copy = list.copies[blockIdx.y];
+  auto chunks = unsigned((copy.bytes + List::chunk - 1) / List::chunk);
+  auto bits = unsigned(reinterpret_cast<uintptr_t>(copy.to) | reinterpret_cast<uintptr_t>(copy.from) | copy.row |
+                       copy.plane | copy.bytes);
+  unsigned warps = gridDim.x * (List::threads / 32);
+  for (unsigned job = (blockIdx.x * List::threads + threadIdx.x) / 32; job < chunks * copy.rows * copy.planes;
+       job += warps) {
+    unsigned line = job / chunks;
+    Index start = Index(job % chunks) * List::chunk,
+          offset = line % copy.rows * copy.row + line / copy.rows * copy.plane + start;
+    int bytes = int(min(copy.bytes - start, Index(List::chunk)));
+    inUnits(bits, [&](auto unit) {
+      constexpr int size = decltype(unit)::value, batch = size == 8 ? 8 : 4;
+      for (int at = int(threadIdx.x % 32) * size; at < bytes; at += batch * 32 * size) {
+        device::Registers<size> values[batch];
+#pragma unroll
+        for (int turn = 0; turn < batch; ++turn)
+          if (at + turn * 32 * size < bytes) values[turn].load(copy.from + offset + at + turn * 32 * size);
+#pragma unroll
+        for (int turn = 0; turn < batch; ++turn)
+          if (at + turn * 32 * size < bytes)
+            values[turn].template store<size>(copy.to + offset + at + turn * 32 * size, 0);
+      }
+    });
+  }
+}
+
+} // namespace maps::fuse
