@@ -20,6 +20,8 @@ constexpr std::int64_t levelWords = 150, patchWords = 64;
 /// A pass's operations for each point, past which arithmetic is the limit and more steps only repeat more work.
 constexpr int passOperations = 90;
 constexpr int deepest = 11;
+/// The most operations for each point in one step of a deep 3-D pass, whose tiles repeat almost half of their work.
+constexpr int deepBlockOperations = 10;
 
 bool isPointwise(const View &view) {
   return view.reach[0].lo >= 0 && view.reach[0].hi <= view.cell && view.reach[1].lo == 0 && view.reach[1].hi == 1 &&
@@ -36,6 +38,32 @@ bool isUnitStar(const ir::Block &code, std::int64_t cell) {
     star &= away == 0 || (away == 1 && bytes >= 0 && bytes < cell);
   });
   return star;
+}
+
+/// The lowest row with a tap beside the point's own cell, and at least `top`.
+std::int64_t lowestWideRow(const ir::Block &code, std::int64_t cell, std::int64_t top) {
+  std::int64_t lowest = top;
+  ir::forEachExpr(code, [&](const ir::Expr &expr) {
+    if (expr.op != ir::Op::Tap) return;
+    std::int64_t bytes = expr.operands[0]->value * ir::sizeOf(expr.type);
+    if (bytes < 0 || bytes + ir::sizeOf(expr.type) > cell)
+      lowest = std::max(lowest, expr.operands.size() > 1 ? expr.operands[1]->value : 0);
+  });
+  return lowest;
+}
+
+/// A lane has `columns` cells of a row. `fields` says whether the body reads other arrays.
+Fusion fuseBlocks(std::int64_t number, std::int64_t columns, bool fields, int operations) {
+  Fusion fusion;
+  auto add = [&](int rows, int depth, int slots, bool isShort) {
+    fusion.schedules.push_back(
+        llvm::formatv("maps::TimeBlock<{0}, {1}, {2}, {3}, {4}, {5}>", number, columns, rows, depth, slots, isShort));
+  };
+  // For large grids. Wider cells leave a tile too few of them for five steps.
+  if (columns == 4 && operations <= deepBlockOperations) add(fields ? 2 : 3, 5, 3, false);
+  if (columns == 2 && !fields) add(4, 3, 3, false);
+  add(fields ? 2 : 3, 3, 2, true);
+  return fusion;
 }
 
 } // namespace
@@ -72,21 +100,29 @@ Fusion fuseSteps(const ir::Block &code, llvm::ArrayRef<View> views, int rank) {
   if (rank == 3) {
     if (!isUnitStar(code, state->cell) || across > 1 || fields > 4 || columns < 2)
       return {.obstacle = "its 3-D window is more than the six nearest points and one other array"};
-    return {{llvm::formatv("maps::TimeBlock<{0}, {1}, {2}, 12, 3>", number, columns, fields ? 2 : 3)}};
+    return fuseBlocks(number, columns, fields > 0, operations);
   }
   std::int64_t patchRows = std::min<std::int64_t>(patchWords / (2 * own + fields), 8);
-  // At most a quarter of a tile's width, or of its height, is work that its neighbours repeat.
-  auto fitsWidth = [&](std::int64_t depth) { return depth * across <= 4 * columns; };
-  if (!fitsWidth(3) || 3 * rows > 2 * patchRows || rows > 2)
+  // At most a quarter of a patch's width, or of its height, is work that its neighbours repeat.
+  std::int64_t widest = 4 * columns;
+  if (3 * across > widest || 3 * rows > 2 * patchRows || rows > 2)
     return {.obstacle = "its window, with its other arrays, is too large for the registers"};
   Fusion fusion;
-  std::int64_t depth = deepest, wordsOfLevel = rows * (2 * own + fields) + (rows + 1) * sides;
-  while (depth * wordsOfLevel > levelWords || depth * operations > passOperations || !fitsWidth(depth)) depth -= 2;
+  std::int64_t beside = lowestWideRow(code, state->cell, -rows);
+  std::int64_t depth = deepest,
+               wordsOfLevel = rows * (2 * own + fields) + (std::max<std::int64_t>(beside, 0) + 1) * sides;
+  while (depth * wordsOfLevel > levelWords || depth * operations > passOperations || depth * across > 5 * columns)
+    depth -= 2;
   if (depth >= 3)
     fusion.schedules.push_back(
-        llvm::formatv("maps::TimeTile<{0}, {1}, {2}, {3}, {4}>", number, columns, depth, across, rows));
-  fusion.schedules.push_back(
-      llvm::formatv("maps::TimePatch<{0}, {1}, {2}, {3}, {4}>", number, columns, patchRows, across, rows));
+        llvm::formatv("maps::TimeTile<{0}, {1}, {2}, {3}, {4}, {5}>", number, columns, depth, across, rows, beside));
+  auto addPatch = [&](std::int64_t height, bool small) {
+    fusion.schedules.push_back(
+        llvm::formatv("maps::TimePatch<{0}, {1}, {2}, {3}, {4}, {5}>", number, columns, height, across, rows, small));
+  };
+  // Where the width limits the depth, a patch of half the height takes as many steps, and spreads a small grid further.
+  if (std::int64_t half = patchRows / 2; 2 * half * across >= widest * rows) addPatch(half, true);
+  addPatch(patchRows, false);
   return fusion;
 }
 

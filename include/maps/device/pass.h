@@ -38,6 +38,8 @@ template <class Interior> struct Pass {
   /// The domain, less the rows and planes whose first step cannot reach the part by the last. Tiles take such a cut for
   /// an edge, so they load nothing beyond it but its window. What they get wrong there never reaches the part.
   Span domain[maxRank];
+  /// Where a schedule picks its tiles' shape: the lanes along a row, the columns to the next tile, and the first row.
+  int lanes = 0, width = 0, top = 0;
 
   /// The plan for a part of `plan`'s interior.
   static Plan narrowed(Plan plan, const Box &part) {
@@ -144,8 +146,9 @@ private:
 
 template <class V, int X> struct alignas(Run<V, X>::wide) SharedRun : Run<V, X> {};
 
-/// The newest 2 R + 1 rows of one time level, with the neighbouring lanes' columns beside each.
-template <class V, int X, int R> class Level {
+/// The newest 2 R + 1 rows of one time level. The neighbouring lanes' columns lie beside the row `Beside` below the
+/// middle one, and beside those above it.
+template <class V, int X, int R, int Beside = R> class Level {
   static constexpr int own = Run<V, X>::count, left = V::left < 0 ? ceilTo(-V::left, 4) / 4 : 0;
   static constexpr int right = V::right > V::cell ? ceilTo(V::right - V::cell, 4) / 4 : 0;
 
@@ -154,12 +157,13 @@ public:
 #pragma unroll
     for (int row = 0; row < 2 * R; ++row) rows_[row] = rows_[row + 1];
 #pragma unroll
+    for (int word = 0; word < own; ++word) rows_[2 * R].words[left + word] = run.words[word];
+    uint32_t *words = rows_[R + Beside].words + left;
+#pragma unroll
     for (int word = -left; word < own + right; ++word) {
       int lanes = floorTo(word, own) / own;
-      uint32_t value = run.words[word - lanes * own];
-      rows_[2 * R].words[left + word] = lanes < 0   ? __shfl_up_sync(~0u, value, -lanes)
-                                        : lanes > 0 ? __shfl_down_sync(~0u, value, lanes)
-                                                    : value;
+      if (lanes < 0) words[word] = __shfl_up_sync(~0u, words[word - lanes * own], -lanes);
+      if (lanes > 0) words[word] = __shfl_down_sync(~0u, words[word - lanes * own], lanes);
     }
   }
 

@@ -8,13 +8,17 @@
 namespace maps {
 
 /// View `State` is the input that swaps with the output. A thread has X by Y cells. The window reaches `Across` cells
-/// along x and `R` rows.
-template <int State, int X, int Y, int Across, int R> struct TimePatch {
+/// along x and `R` rows. A `Small` schedule has small tiles, and takes only a grid that has fewer than the GPU can run.
+template <int State, int X, int Y, int Across, int R, bool Small = false> struct TimePatch {
   static constexpr int warps = 16, threads = 32 * warps, state = State;
   /// At most a quarter of each side of a tile is work that its neighbours repeat.
   static constexpr int depth = (std::min(warps * Y / (8 * R), 32 * X / (8 * std::max(Across, 1))) - 1) | 1;
 
-  static bool takes(int steps, const Box &, host::Gpu) { return steps <= depth; }
+  static bool takes(int steps, const Box &part, host::Gpu gpu) {
+    if (!Small || steps > depth) return steps <= depth;
+    Index across = (part.extent(0) + X - 2) / widthOf(steps) + 1, down = (part.extent(1) - 1) / heightOf(steps) + 1;
+    return across * down <= gpu.processors;
+  }
   template <class... Views> static constexpr std::size_t sharedBytes(List<Views...>) {
     return sizeof(Seams<typename device::Nth<State, Views...>::Type>);
   }
@@ -23,15 +27,14 @@ template <int State, int X, int Y, int Across, int R> struct TimePatch {
   template <class Interior>
   static Index arrange(const Plan &plan, const Box &part, device::Pass<Interior> &pass, host::Gpu) {
     Index column = pass.narrowed(plan, part).firstColumn(X);
-    return pass.cut(plan, part, State, column, 32 * X - 2 * apronOf(pass.steps), warps * Y - 2 * R * pass.steps, 1);
+    return pass.cut(plan, part, State, column, widthOf(pass.steps), heightOf(pass.steps), 1);
   }
 
   template <class Interior, class... Views>
   static MAPS_DEVICE void run(const device::Pass<Interior> &pass, List<Views...>) {
     const device::Tiling &tiling = pass.tiling;
     int3 tile = tiling.tileOf<2>(blockIdx.x);
-    int apron = apronOf(pass.steps), x = tile.x * (32 * X - 2 * apron) - apron,
-        y = tile.y * tiling.height - R * pass.steps;
+    int x = tile.x * widthOf(pass.steps) - apronOf(pass.steps), y = tile.y * tiling.height - R * pass.steps;
     if (pass.columns().holds(x, 32 * X) && pass.domain[1].holds(y, warps * Y))
       Resident<Interior, false, Views...>(pass, x, y).run();
     else
@@ -40,6 +43,8 @@ template <int State, int X, int Y, int Across, int R> struct TimePatch {
 
 private:
   static MAPS_HOST_DEVICE int apronOf(int steps) { return (Across * steps + X - 1) / X * X; }
+  static MAPS_HOST_DEVICE int widthOf(int steps) { return 32 * X - 2 * apronOf(steps); }
+  static int heightOf(int steps) { return warps * Y - 2 * R * steps; }
 
   /// The first and the last R rows of each warp, in each buffer.
   template <class V> struct Seams {

@@ -8,7 +8,8 @@ namespace maps {
 
 /// View `State` is the input that swaps with the output. A lane has X columns, and a pass takes Depth steps, an
 /// odd number so that it ends in the other buffer. The window reaches `Across` cells along x and `R` rows.
-template <int State, int X, int Depth, int Across, int R> struct TimeTile {
+/// `Beside` is its lowest row with more than the point's own column.
+template <int State, int X, int Depth, int Across, int R, int Beside> struct TimeTile {
   static constexpr int threads = 128, depth = Depth, state = State;
   static constexpr int apron = device::ceilTo(Across * Depth, X), width = 32 * X - 2 * apron;
 
@@ -30,9 +31,10 @@ template <int State, int X, int Depth, int Across, int R> struct TimeTile {
   template <class Interior, class... Views>
   static MAPS_DEVICE void run(const device::Pass<Interior> &pass, List<Views...>) {
     const device::Tiling &tiling = pass.tiling;
-    int3 tile = tiling.tileOf<2>(blockIdx.x * (threads / 32) + __shfl_sync(~0u, threadIdx.x / 32, 0));
+    unsigned number = blockIdx.x * (threads / 32) + __shfl_sync(~0u, threadIdx.x / 32, 0);
+    if (number >= tiling.across.value * tiling.down.value) return;
+    int2 tile = edgesFirst(number, tiling.across.value, tiling.down.value);
     int x = tile.x * width - apron, top = tile.y * tiling.height, bottom = min(top + tiling.height, tiling.end[1]);
-    if (top >= bottom) return;
     bool inner = pass.columns().holds(x, 32 * X) && pass.domain[1].holds(top - R * Depth, bottom - top + 2 * R * Depth);
     x += int(threadIdx.x % 32) * X;
     if (!inner)
@@ -46,6 +48,14 @@ template <int State, int X, int Depth, int Across, int R> struct TimeTile {
   }
 
 private:
+  /// Strips that meet an edge are the slowest, so they must not be the last to start. They are among the first one and
+  /// the last two along each axis.
+  static MAPS_DEVICE int2 edgesFirst(unsigned number, unsigned across, unsigned down) {
+    unsigned sides = min(across, 3u), first = 0, count = sides;
+    if (number >= sides * down) number -= sides * down, first = sides, count = across - sides;
+    return {int((first + number % count + 2 * across - 2) % across), int((number / count + 2 * down - 2) % down)};
+  }
+
   template <class V> using FieldOf = device::Field<V, X, (Depth - 1) * R + 1>;
 
   /// `Width` is that of the accesses, or 0 for a strip that meets an edge.
@@ -53,7 +63,7 @@ private:
     using V = typename device::Nth<State, Views...>::Type;
     using Run = device::Run<V, X>;
     using Margin = device::Margin<V>;
-    using Level = device::Level<V, X, R>;
+    using Level = device::Level<V, X, R, Beside>;
     static constexpr bool edge = Width == 0;
     static constexpr int period = 2 * R + 1, output = sizeof...(Views) - 1;
     template <class View> static constexpr int widthOf = std::clamp(Width, View::alignment, device::Run<View, X>::wide);
@@ -65,6 +75,7 @@ private:
 
     MAPS_DEVICE void march(int top, int bottom) {
       int lane = int(threadIdx.x % 32) * X, first = top - R * Depth;
+      last_ = bottom + R * Depth - 1;
       bool owns = lane >= apron && lane < apron + width;
       Run inputs[period] = {}, rims[period] = {};
 #pragma unroll
@@ -95,11 +106,10 @@ private:
       if constexpr (edge) {
         run.loadSome(cellAt(View::number, View::cell, y), cells);
       } else {
-        run.template loadAll<widthOf<View>>(cellAt(View::number, View::cell, min(y, rows_.end - 1)));
+        run.template loadAll<widthOf<View>>(cellAt(View::number, View::cell, min(y, last_)));
       }
       constexpr int ahead = 12;
-      if (!edge || insideAt(y + ahead) & 1)
-        device::prefetch(cellAt(View::number, View::cell, min(y + ahead, rows_.end - 1)));
+      if (!edge || insideAt(y + ahead) & 1) device::prefetch(cellAt(View::number, View::cell, min(y + ahead, last_)));
     }
 
     /// Row `y` of the input, and the output's own cells in the row that the first step then computes.
@@ -148,6 +158,8 @@ private:
     }
 
     const device::Pass<Interior> &pass_;
+    /// The last row that the strip needs. Loads that run ahead of it would only take the memory's time.
+    int last_ = 0;
     int x_;
     device::Span rows_;
     /// A bit for each of the lane's columns that is in the domain, that the domain reads, and that is in the part.

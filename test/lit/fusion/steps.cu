@@ -5,6 +5,7 @@
 // RUN: FileCheck %s < %t.log
 // RUN: env MAPS_LOG=1 MAPS_SCHEDULE=auto MAPS_CPU_SEED=1 %t 2> %t.log | diff %t.plain -
 // RUN: FileCheck %s --check-prefix=SMALL < %t.log
+// RUN: env MAPS_DEVICES=0,1,2 %t | diff %t.plain -
 // RUN: %mapsc %s -o %t.cu
 // RUN: %nvcc -Werror all-warnings -arch=sm_75 -c %t.cu -o %t.o
 #include "../runtime/Inputs/arrays.h"
@@ -34,12 +35,26 @@ __global__ void react(WINDOW float2 *in, CELLS float2 *out, int w, int h) {
   out[c] = {(in[c - 1].x + in[c + w].y) / 2, (in[c + 1].y + in[c - w + 1].x) / 2};
 }
 
+// Only its top row has more than one column.
+__global__ void slant(WINDOW float *in, CELLS float *out, int w, int h) {
+  XY;
+  if (x < 1 || y < 1 || x >= w || y >= h - 1) return;
+  out[y * w + x] = (in[(y - 1) * w + x - 1] + in[(y + 1) * w + x]) / 2;
+}
+
 template <class T> __global__ void conduct(WINDOW T *in, WINDOW float *rate, CELLS T *out, int w, int h, int d) {
   XY, z = blockIdx.z;
   if (x < 1 || y < 1 || z < 1 || x >= w - 1 || y >= h - 1 || z >= d - 1) return;
   int c = (z * h + y) * w + x;
   T around = in[c - 1] + 2 * in[c + 1] - in[c - w] + in[c + w] + 3 * in[c - w * h] + in[c + w * h];
   out[c] = around / 8 + (sizeof(T) == 4 ? rate[c] : in[c] / 8);
+}
+
+template <class T> __global__ void diffuse(WINDOW T *in, CELLS T *out, int margin, int w, int h, int d) {
+  XY, z = blockIdx.z;
+  if (x < margin || y < 1 || z < margin || x >= w - margin || y >= h - 1 || z >= d - 1) return;
+  int c = (z * h + y) * w + x;
+  out[c] = (in[c - 1] - in[c + 1] + in[c - w] + in[c + w] - in[c - w * h] + in[c + w * h]) / 3;
 }
 
 template <class T> void relaxAll(int w, int h, int steps, dim3 grid, int skew = 0) {
@@ -60,6 +75,14 @@ void driftAll(int w, int h, int steps) {
   [[maps::iterate]] for (int t = 0; t < steps; t += 2) {
     drift<<<blocksFor(w, h), threads>>>(source.data, a.data, b.data, k.data, w, h);
     drift<<<blocksFor(w, h), threads>>>(source.data, b.data, a.data, k.data, w, h);
+  }
+}
+
+void slantAll(int w, int h) {
+  Array a("a", w * h), b("b", w * h);
+  // CHECK: :[[@LINE+1]]: loop:{{.*}} generated (steps fused in registers)
+  [[maps::iterate]] for (int t = 0; t < 14; ++t) {
+    slant<<<blocksFor(w, h), threads>>>((t % 2 ? b : a).data, (t % 2 ? a : b).data, w, h);
   }
 }
 
@@ -86,9 +109,20 @@ void reactAll(int w, int h, int stop) {
 template <class T> void conductAll(int w, int h, int d, int steps) {
   Array first("a", w * h * d * sizeof(T) / 4), second("b", w * h * d * sizeof(T) / 4), rate("rate", w * h * d);
   T *a = reinterpret_cast<T *>(first.data), *b = reinterpret_cast<T *>(second.data);
-  // CHECK: :[[@LINE+1]]: loop:{{.*}} generated (steps fused in registers)
+  // CHECK: :[[@LINE+2]]: loop:{{.*}} generated (steps fused in registers)
+  // SMALL: :[[@LINE+1]]: loop:{{.*}} generated (steps fused in registers)
   [[maps::iterate]] for (int t = 0; t < steps; ++t) {
     conduct<<<blocksFor(w, h, d), threads>>>(t % 2 ? b : a, rate.data, t % 2 ? a : b, w, h, d);
+  }
+}
+
+template <class T> void diffuseAll(int w, int h, int d, int margin = 1) {
+  Array first("a", w * h * d * sizeof(T) / 4), second("b", w * h * d * sizeof(T) / 4);
+  T *a = reinterpret_cast<T *>(first.data), *b = reinterpret_cast<T *>(second.data);
+  // CHECK: :[[@LINE+2]]: loop:{{.*}} generated (steps fused in registers)
+  // SMALL: :[[@LINE+1]]: loop:{{.*}} generated (steps fused in registers)
+  [[maps::iterate]] for (int t = 0; t < 10; ++t, std::swap(a, b)) {
+    diffuse<<<blocksFor(w, h, d), threads>>>(a, b, margin, w, h, d);
   }
 }
 
@@ -101,7 +135,16 @@ int main() {
   relaxAll<float>(150, 40, 16, blocksFor(100, 25));
   relaxAll<float>(3, 3, 14, blocksFor(3, 3));
   for (int steps : {6, 12}) driftAll(259, 93, steps);
+  slantAll(530, 170);
   reactAll(140, 80, 23);
-  for (int w : {136, 41}) conductAll<float>(w, 31, 9, 6);
+  for (int w : {136, 41}) conductAll<float>(w, 31, 9, 10);
   conductAll<double>(70, 35, 12, 9);
+  // One tile with every edge; tiles of 32, 16 and 8 lanes; aprons that end inside a lane; a rim inside a lane; one plane.
+  diffuseAll<float>(128, 24, 20);
+  diffuseAll<float>(240, 19, 7);
+  diffuseAll<float>(116, 85, 14);
+  diffuseAll<float>(68, 95, 6);
+  diffuseAll<float>(132, 50, 11, 3);
+  diffuseAll<float>(71, 53, 3);
+  diffuseAll<double>(90, 70, 13);
 }
