@@ -20,23 +20,54 @@ int probesOf(const Pass &pass) {
   return std::ranges::any_of(pass.roles, [](const Role *role) { return role->form.aim == Aim::Scan; }) ? maxProbes : 0;
 }
 
-/// Where a block's tables start in shared memory, and where they end.
+/// Where a block's Points start in shared memory, and where they end.
 struct Tables {
-  int turns, points, pointsOfTurn, end;
+  int points, pointsOfOp, end;
 };
 
 Tables tablesOf(const Scene &scene, const Pass &pass) {
-  const std::size_t images = imagesOf(scene), turns = (pass.roles.size() + probesOf(pass)) * images;
+  const std::size_t ops = pass.roles.size() + probesOf(pass);
   Tables tables{};
   for (const Role *role : pass.roles)
-    tables.pointsOfTurn =
-        std::max<int>(tables.pointsOfTurn, role->form.aim == Aim::Grid ? 2 * scene.fusion->rank * role->hasRim()
-                                                                       : std::max<int>(role->form.marks, 1));
-  tables.turns = static_cast<int>(sizeof(Header) + pass.buffers.size() * (images + 2) * sizeof(Sight));
-  tables.points = tables.turns + static_cast<int>(turns * sizeof(Turn));
-  tables.end = tables.points +
-               static_cast<int>(ceilDiv(static_cast<Index>(turns * tables.pointsOfTurn * sizeof(Points)), 16) * 16);
+    tables.pointsOfOp =
+        std::max(tables.pointsOfOp, role->form.aim == Aim::Grid ? 2 * scene.fusion->rank * role->hasRim()
+                                                                : std::max<int>(role->form.marks, 1));
+  tables.points = static_cast<int>(sizeof(Header) + ops * imagesOf(scene) * sizeof(Turn));
+  tables.end = tables.points + static_cast<int>(ops * tables.pointsOfOp * sizeof(Points));
   return tables;
+}
+
+/// Deals warps out to the slots that have a weight, in proportion to it.
+void deal(std::span<Share> warps, const std::vector<Index> &weights) {
+  std::vector<int> slots, parts(weights.size(), 1);
+  for (int slot = 0; slot < std::ssize(weights); ++slot)
+    if (weights[slot]) slots.push_back(slot);
+  for (std::size_t dealt = slots.size(); dealt < warps.size() && !slots.empty(); ++dealt)
+    ++parts[std::ranges::max(slots, {}, [&](int slot) { return static_cast<double>(weights[slot]) / parts[slot]; })];
+  for (std::size_t next = 0; const int slot : slots)
+    for (int part = 0; part < parts[slot]; ++part) {
+      Share &share = warps[next++ % warps.size()];
+      share = {static_cast<std::uint16_t>(share.slots | 1U << slot), static_cast<std::uint8_t>(part),
+               static_cast<std::uint8_t>(parts[slot])};
+    }
+}
+
+/// Some warps fill in the tables while the others load. They also take the slots of which only a rim is loaded.
+void shareWork(Program &program, const Scene &scene, const Pass &pass, int warps) {
+  program.groupBits = std::bit_width(static_cast<unsigned>(std::max(program.pointsOfOp, program.images) - 1));
+  program.tableWarps = std::min(static_cast<int>(ceilDiv(program.opCount << program.groupBits, 32)), warps / 2);
+  std::vector<Index> boxes, rims, stores;
+  for (const Pass::Buffer &buffer : pass.buffers) {
+    const Index cell = scene.slots[buffer.slot].cell();
+    boxes.push_back(buffer.from == Place::Nowhere ? 0 : cell);
+    rims.push_back(buffer.from == Place::Nowhere && buffer.rest != Place::Nowhere);
+    stores.push_back(buffer.to != Place::Nowhere || (buffer.box.empty() && !buffer.changing.empty())
+                         ? 8 * cell
+                         : !buffer.changing.empty());
+  }
+  deal(std::span(program.loads, program.tableWarps), rims);
+  deal(std::span(program.loads, warps).subspan(program.tableWarps), boxes);
+  deal(std::span(program.stores, warps), stores);
 }
 
 /// A warp loads whole bands.
@@ -107,9 +138,11 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
     program.period[axis] = scene.period[axis], program.zone[axis] = scene.zone[axis];
     program.size[axis] = tiling.size[axis], program.window[axis] = tiling.window[axis];
   }
-  program.turns = tables.turns, program.points = tables.points, program.pointsOfTurn = tables.pointsOfTurn;
+  program.points = tables.points, program.pointsOfOp = tables.pointsOfOp;
   program.slotCount = static_cast<int>(pass.buffers.size()), program.opCount = static_cast<int>(pass.roles.size());
   program.forms = offsets.forms, program.marks = offsets.marks, program.ops = offsets.ops;
+
+  shareWork(program, scene, pass, tiling.threads / 32);
 
   Index shared = tables.end + slotPadding;
   std::vector<std::int8_t> numbers(scene.slots.size(), Form::direct);
@@ -128,9 +161,10 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
   const std::vector<const Role *> roles = distinctRoles(pass);
   for (int number = 0, marks = 0; const Role *role : roles) {
     Form &form = entryIn<Form>(program, program.forms, number++) = role->form;
-    using Slots = std::span<std::int8_t>;
-    for (const Slots slots : {Slots(form.slotOfArray), Slots(form.slotOfView)})
-      for (std::int8_t &slot : slots) slot = slot < 0 ? slot : numbers[slot];
+    for (std::int8_t &slot : form.slotOfArray) slot = slot < 0 ? slot : numbers[slot];
+    for (int view = 0; view < maxViews && role->slotOfView[view] >= 0; ++view)
+      form.views[view] =
+          static_cast<std::uint16_t>(entryIn<Slot>(program, 0, numbers[role->slotOfView[view]]).shared / 16);
     form.firstMark = static_cast<std::uint8_t>(marks);
     for (const Mark &mark : role->marks) entryIn<Mark>(program, program.marks, marks++) = mark;
   }

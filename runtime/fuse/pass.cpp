@@ -17,7 +17,7 @@ bool Run::isDiscarded(int slot, const Box &box, int launch) const {
       const Role &role = *roles_[index];
       const Outline &outline = role.entry->outline;
       for (std::size_t view = 0; view < outline.views.size(); ++view)
-        if (role.form.slotOfView[view] == slot && outline.views[view].output &&
+        if (role.slotOfView[view] == slot && outline.views[view].output &&
             outline.arrays[outline.views[view].array].pointer == discard.pointer &&
             contains(role.uses[slot].dense, box))
           return true;

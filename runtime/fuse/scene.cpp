@@ -19,6 +19,8 @@ namespace {
 constexpr Index farthest = 16, widestZone = 8, mostSlots = 12, mostMarks = 16, largestCoordinate = Index{1} << 29;
 /// A block counts the bytes of a row in an int.
 constexpr Index longestRow = Index{1} << 22, mostPoints = Index{1} << 28;
+/// A block divides the number of a point by a multiplication, which is exact only while it is small.
+constexpr Index mostScannedInRows = 1 << 16;
 constexpr Box noSteps{{0, 0, 0}, {1, 1, 1}};
 constexpr const char *overlapping = "its pointers overlap";
 constexpr const char *tooFar = "it uses cells far from those that it writes";
@@ -50,7 +52,7 @@ public:
       role.form.member = static_cast<std::uint8_t>(entry->member);
       role.form.aim = Aim::Marks;
       std::ranges::fill(role.form.slotOfArray, Form::direct);
-      std::ranges::fill(role.form.slotOfView, -1);
+      std::ranges::fill(role.slotOfView, -1);
     }
   }
 
@@ -201,7 +203,7 @@ private:
     reach.lo[0] = quotient(reach.lo[0], view.cell), reach.hi[0] = quotient(reach.hi[0] - 1, view.cell) + 1;
     slot->cells = hull(slot->cells, spread(interior, reach));
     slot->written |= view.output;
-    role.form.slotOfView[number] = static_cast<std::int8_t>(slot - scene_.slots.begin());
+    role.slotOfView[number] = static_cast<std::int8_t>(slot - scene_.slots.begin());
     Use &use = role.uses[slot - scene_.slots.begin()];
     use.traffic += static_cast<int>(reach.extent(2));
     if (view.output) use.written = hull(use.written, interior);
@@ -264,7 +266,7 @@ private:
     for (std::size_t first = 0; first < outline.views.size() && role.form.aim == Aim::Grid; ++first)
       for (std::size_t second = 0; second < outline.views.size(); ++second)
         if (outline.views[first].output && outline.views[first].array != outline.views[second].array &&
-            role.form.slotOfView[first] == role.form.slotOfView[second])
+            role.slotOfView[first] == role.slotOfView[second])
           return overlapping;
     for (int array = 0; array < std::ssize(outline.arrays) && role.form.aim != Aim::Grid; ++array)
       if (role.slotted >> array & 1 && outline.arrays[array].steers)
@@ -352,7 +354,8 @@ private:
       const Piece &piece = pieces[store];
       note(role, piece, placements[store]->over(piece.reached));
       if (!stores(piece)) continue;
-      addMark(role, *placements[store], piece.where);
+      if (!addMark(role, *placements[store], piece.where))
+        return "several points of a small launch in it store to one cell";
       for (std::size_t load = 0; load < pieces.size(); ++load) {
         const Piece &read = pieces[load];
         const Box both = intersect(piece.where, read.where);
@@ -366,14 +369,18 @@ private:
     return std::ssize(role.marks) > mostMarks ? "a small launch in it has too many stores" : nullptr;
   }
 
-  static void addMark(Role &role, const Placement &placement, const Box &points) {
-    Mark mark{narrow(points), {}, {}, {}};
+  /// Returns false where several points store to one cell.
+  static bool addMark(Role &role, const Placement &placement, const Box &points) {
+    Mark mark{narrow(points), {}, {-1, -1, -1}, {}};
+    Index cells = 1;
     for (int along = 0; along < maxRank; ++along) {
       Index first = placement.coordinate[along].constant;
       for (int axis = 0; axis < maxRank; ++axis) {
         const Index step = placement.coordinate[along].slope[axis];
         first += step * points.lo[axis];
-        if (step) mark.step[axis] = static_cast<short>(step), mark.axis[axis] = static_cast<short>(along);
+        if (step)
+          mark.step[along] = static_cast<short>(step), mark.axis[along] = static_cast<short>(axis),
+          cells *= points.extent(axis);
       }
       mark.first[along] = static_cast<int>(first);
     }
@@ -381,11 +388,15 @@ private:
     if (std::ranges::none_of(role.marks,
                              [&](const Mark &known) { return std::memcmp(&known, &mark, sizeof mark) == 0; }))
       role.marks.push_back(mark);
+    return points.points() == cells;
   }
 
   /// Each point may use any cell, but only that one, in every slot.
   const char *placeScan(Role &role) {
     const Outline &outline = role.entry->outline;
+    if (!outline.mayScan ||
+        (outline.domain.points() > mostScannedInRows && outline.domain.points() > outline.domain.extent(0)))
+      return tooFar;
     role.form.aim = Aim::Scan;
     std::optional<int> index;
     std::uint32_t allStores = 0;

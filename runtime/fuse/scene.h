@@ -3,6 +3,7 @@
 
 #include "fuse/catalogue.h"
 
+#include <array>
 #include <span>
 
 namespace maps::fuse {
@@ -41,6 +42,8 @@ struct Role {
   const Entry *entry = nullptr;
   /// Its slots are the scene's.
   Form form{};
+  /// By view, or -1.
+  std::array<std::int8_t, maxViews> slotOfView{};
   std::vector<Mark> marks;
   /// By slot.
   std::vector<Use> uses;

@@ -164,15 +164,15 @@ private:
     program.part = narrow(part);
     const auto column = static_cast<int>(firstColumn(scene_, launch.columns));
     program.origin[0] = column + (program.part.lo[0] - column) / launch.columns * launch.columns;
-    unsigned tiles = 1;
+    unsigned tiles[maxRank];
     for (int axis = 0; axis < maxRank; ++axis) {
       if (axis > 0) program.origin[axis] = program.part.lo[axis];
-      tiles *= program.tiles[axis] =
-          static_cast<int>(ceilDiv(program.part.hi[axis] - program.origin[axis], program.size[axis]));
+      tiles[axis] = static_cast<unsigned>(ceilDiv(program.part.hi[axis] - program.origin[axis], program.size[axis]));
     }
     void *argument = &program;
     host::allowSharedMemory(launch.kernel, launch.sharedBytes);
-    cudaLaunchKernel(launch.kernel, tiles, launch.threads, &argument, launch.sharedBytes, stream);
+    cudaLaunchKernel(launch.kernel, dim3(tiles[0], tiles[1], tiles[2]), launch.threads, &argument, launch.sharedBytes,
+                     stream);
   }
 
   const Scene &scene_;

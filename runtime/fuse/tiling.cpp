@@ -169,7 +169,7 @@ private:
 
   void consider(const Sizes &size) {
     const Index tiles = tilesOf(size);
-    if (tiles > INT32_MAX) return;
+    if (std::max(ceilDiv(extent_[1], size[1]), ceilDiv(extent_[2], size[2])) > UINT16_MAX) return;
     double busy = 0, waiting = tileCycles, bytes = 0;
     for (std::size_t op = 0; op < pass_.roles.size(); ++op) {
       const auto [work, wait] = cyclesOf(*pass_.roles[op], pass_.margins[op], size);

@@ -22,6 +22,7 @@ template <class Move> MAPS_DEVICE void inUnits(unsigned bits, Move move) {
 /// For windows that hold cells as memory does. `base` is the address of the cell (0, 0, 0).
 template <int Rank, int X> struct Mover {
   const Program &program;
+  Share share;
   /// A cell was loaded that the window cannot hold.
   static constexpr bool strayed = false;
 
@@ -64,18 +65,17 @@ private:
     if (cells.empty()) return;
     char *first = base + offsetOf(slot, cells);
     const int shared = slot.shared + tile.indexOf(program, cells) * slot.cell, bytes = cells.extent(0) * slot.cell;
-    const int pitch = tile.width * slot.cell, warps = int(blockDim.x / 32),
-              warp = Rank == 1 ? 0 : int(threadIdx.x / 32);
+    const int pitch = tile.width * slot.cell, warps = share.parts, warp = Rank == 1 ? 0 : share.part;
     inUnits(unsigned(reinterpret_cast<uintptr_t>(first) | slot.row | slot.plane) | shared | bytes | pitch | Widest,
             [&](auto unit) {
               constexpr int size = decltype(unit)::value;
-              // In 1-D the block's lanes take the place of a row.
-              const int step = Rank == 1 ? int(blockDim.x) * size : warps * pitch;
+              // In 1-D the warps' lanes together take the place of a row.
+              const int step = Rank == 1 ? 32 * warps * size : warps * pitch;
               const Index stride = Rank == 1 ? step : warps * slot.row;
 #pragma unroll 1
               for (int z = 0; z < cells.extent(2); ++z)
 #pragma unroll 1
-                for (int x = int(Rank == 1 ? threadIdx.x : threadIdx.x % 32) * size; x < bytes;
+                for (int x = (int(threadIdx.x % 32) + (Rank == 1 ? 32 * share.part : 0)) * size; x < bytes;
                      x += Rank == 1 ? bytes : 32 * size) {
                   device::CopyTarget target(device::sharedMemory() + shared + x +
                                             tile.indexOf(program, 0, warp, z) * slot.cell);

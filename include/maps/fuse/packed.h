@@ -23,6 +23,7 @@ template <int Cell> struct PackedMover {
   using Place = Tile<2, packedColumns>;
 
   const Program &program;
+  Share share;
   bool strayed = false;
 
   MAPS_DEVICE void load(const Place &tile, const Slot &slot, const Region<2> &cells, char *base) {
@@ -74,7 +75,7 @@ private:
     const int x = tile.origin[0] + int(threadIdx.x % 32);
     const uint32_t wanted = bitsIn((cells.lo[0] - x + 31) >> 5, (cells.hi[0] - x + 31) >> 5);
 #pragma unroll 1
-    for (int y = cells.lo[1] + int(threadIdx.x / 32); y < cells.hi[1]; y += int(blockDim.x / 32))
+    for (int y = cells.lo[1] + share.part; y < cells.hi[1]; y += share.parts)
       move(&at<uint32_t>(device::sharedMemory() + slot.shared) + 32 * (y - tile.origin[1]),
            &at<Value>(base + y * slot.row) + x, wanted);
   }

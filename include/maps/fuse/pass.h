@@ -34,13 +34,14 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
   constexpr bool packed = X == packedColumns;
   if constexpr (PackedCell > 0 && !packed)
     if (failedAttempt<Members...> < program.attempt) return;
-  std::conditional_t<packed, PackedMover<PackedCell>, Mover<Rank, X>> mover{program};
-  {
-    const auto tile = Tile<Rank, X>::of(program, blockIdx.x);
+  // The shuffle tells the compiler that a warp stays together.
+  const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+  const auto tile = Tile<Rank, X>::of(program);
+  std::conditional_t<packed, PackedMover<PackedCell>, Mover<Rank, X>> mover{program, program.loads[warp]};
 #pragma unroll 1
-    for (int slot = 0; slot < program.slotCount; ++slot) load(mover, tile, entryOf<Slot>(program, 0, slot));
-    fillTables(program, tile);
-  }
+  for (unsigned slots = mover.share.slots; slots; slots &= slots - 1)
+    load(mover, tile, entryOf<Slot>(program, 0, __ffs(slots) - 1));
+  if (warp < program.tableWarps) fillTables(program, tile);
   if constexpr (packed) {
     if (mover.strayed) atomicMax(&failedAttempt<Members...>, program.attempt);
     if (__syncthreads_or(mover.strayed)) return;
@@ -48,35 +49,39 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
     __syncthreads();
   }
 
-  // The shuffle tells the compiler that a warp stays together.
-  const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0), imageBits = __ffs(program.images) - 1;
-  int latest = -1;
 #pragma unroll 1
-  for (int number = 0; number < program.opCount << imageBits; ++number) {
-    const int op = number >> imageBits;
-    const Turn turn = turnsOf(program)[number];
-    if (number == program.probes << imageBits) device::awaitCopies(), __syncthreads(), latest = op;
-    if (turn.marchers == 0 &&
-        (!turn.hasPoints || (turn.probe < program.probes && op >= program.probes && header().last[turn.probe] < 0)))
-      continue;
-    if (op > latest && op > program.probes) __syncthreads(), latest = op;
-    if (warp < turn.marchers)
-      choose(List<Members...>(), turn.member,
-             [&](auto *member) { runInterior<Rank, X, std::remove_pointer_t<decltype(member)>>(program, turn, warp); });
-    else
-      runPoints<Rank, X>(program, turn, number, [&](Memory<Rank, X> &memory, int x, int y, int z) {
+  for (int op = 0; op < program.opCount; ++op) {
+    if (op == program.probes) device::awaitCopies(), __syncthreads();
+    Turn turn = turnsOf(program, op)[0];
+    const bool idle =
+        turn.chunks == 0 || (turn.probe < program.probes && op >= program.probes && header().last[turn.probe] < 0);
+    if (turn.marchers == 0 && idle) continue;
+    if (op > program.probes) __syncthreads();
+    if (warp >= turn.marchers) {
+      forEachPoint(program, turn, op, warp, [&](const int (&point)[maxRank], int chunk) {
         choose(List<Members...>(), turn.member, [&](auto *member) {
           using Member = std::remove_pointer_t<decltype(member)>;
-          if constexpr (!packed || Member::keepsBits)
-            at<const Member>(program.data + turn.stage).point(memory, x, y, z);
+          if constexpr (mayScan<Rank, Member> && !packed)
+            if (turn.scans) return runPoint<Rank, X, true, Member>(program, turn, op, point, chunk);
+          if constexpr (!packed || Member::keepsBits) runPoint<Rank, X, false, Member>(program, turn, op, point, chunk);
         });
       });
-  }
-  __syncthreads();
-  // Working the tile out again is cheaper than keeping it in registers.
-  const auto tile = Tile<Rank, X>::of(program, __shfl_sync(~0u, blockIdx.x, 0));
+      continue;
+    }
 #pragma unroll 1
-  for (int slot = 0; slot < program.slotCount; ++slot) store(mover, tile, entryOf<Slot>(program, 0, slot));
+    for (int image = 1;; turn = turnsOf(program, op)[image++]) {
+      if (turn.share)
+        choose(List<Members...>(), turn.member, [&](auto *member) {
+          runInterior<Rank, X, std::remove_pointer_t<decltype(member)>>(program, turn, warp);
+        });
+      if (image == program.images) break;
+    }
+  }
+  mover.share = program.stores[warp];
+  __syncthreads();
+#pragma unroll 1
+  for (unsigned slots = mover.share.slots; slots; slots &= slots - 1)
+    store(mover, tile, entryOf<Slot>(program, 0, __ffs(slots) - 1));
 }
 
 } // namespace maps::fuse

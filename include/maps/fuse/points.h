@@ -1,5 +1,8 @@
 // Runs single points on a tile in shared memory: the rim of a launch, with the user's edge logic, and small launches
 // such as boundary rules, sources and receivers. They compute addresses as the source does, and Memory redirects them.
+//
+// The whole block waits for these few warps, and a lone warp takes several cycles over each dependent instruction. So
+// nothing here branches for an access.
 #pragma once
 
 #include "maps/fuse/packed.h"
@@ -8,134 +11,139 @@ namespace maps::fuse {
 
 /// A block's tables in shared memory.
 MAPS_DEVICE Header &header() { return at<Header>(device::sharedMemory()); }
-MAPS_DEVICE Sight *sightsOf(const Program &program, int slot) {
-  return &at<Sight>(device::sharedMemory() + sizeof(Header)) + slot * (program.images + 2);
+MAPS_DEVICE Turn *turnsOf(const Program &program, int op) {
+  return &at<Turn>(device::sharedMemory() + sizeof(Header)) + op * program.images;
 }
-MAPS_DEVICE Turn *turnsOf(const Program &program) { return &at<Turn>(device::sharedMemory() + program.turns); }
-MAPS_DEVICE Points *pointsOf(const Program &program, int turn) {
-  return &at<Points>(device::sharedMemory() + program.points) + turn * program.pointsOfTurn;
+MAPS_DEVICE Points *pointsOf(const Program &program, int op) {
+  return &at<Points>(device::sharedMemory() + program.points) + op * program.pointsOfOp;
 }
 
-/// What one point sees. Outside the window it loads zeros and stores nothing; the host has made sure that no cell that
-/// matters depends on those loads.
-template <int Rank, int X> struct Memory {
+MAPS_DEVICE bool isFirstBlock() { return (blockIdx.x | blockIdx.y | blockIdx.z) == 0; }
+
+/// What one point sees. Outside the window it loads anything and stores nothing; the host has made sure that no cell
+/// that matters depends on those loads. Unless it `Scans`, each address in a slot is that of a cell.
+template <int Rank, int X, bool Scans> struct Memory {
   const Program &program;
   const Form &form;
-  int image;
-  /// It is of Aim::Scan; and it only finds out whether the point `matters` to this block.
-  bool scans, probes;
+  /// As in Header.
+  int origin[Rank];
+  /// It only finds out whether the point `matters` to this block.
+  bool probes = false;
   /// Of the blocks that run a point, one stores outside the slots: the one with the first cell that the point touches,
   /// else the first block.
-  bool owns = blockIdx.x == 0;
+  bool owns = isFirstBlock();
   bool touched = false, matters = false;
 
   template <class T> MAPS_DEVICE T load(int array, const T *address) {
-    int place = find<T>(array, address);
-    if (place < 0) return place == inMemory ? *address : T{};
+    Place place = find<T>(array, address);
     if constexpr (X != packedColumns)
-      return at<T>(device::sharedMemory() + place);
+      return *(place.inMemory ? address : &at<const T>(device::sharedMemory() + (place.inWindow ? place.shared : 0)));
     else if constexpr (std::is_integral_v<T>)
-      return T(wordOf(place)[0] >> place % 32 & 1);
+      return T(*wordOf(place.inWindow ? place.shared : 0) >> place.shared % 32 & 1);
     else
       return T{};
   }
 
   template <class T, class Value> MAPS_DEVICE void store(int array, T *address, Value value) {
-    int place = find<T>(array, address);
-    if (probes) return;
-    if (place == inMemory && owns) *address = value;
-    if (place < 0) return;
-    if constexpr (X != packedColumns)
-      at<T>(device::sharedMemory() + place) = value;
-    else if constexpr (std::is_integral_v<T>)
-      setBits(wordOf(place), 1u << place % 32, -uint32_t(T(value) != 0));
+    Place place = find<T>(array, address);
+    if constexpr (X != packedColumns) {
+      if (Scans && place.inMemory && owns && !probes) *address = value;
+      if (place.inWindow && !probes) at<T>(device::sharedMemory() + place.shared) = value;
+    } else if constexpr (std::is_integral_v<T>) {
+      setBits(wordOf(place.shared), uint32_t(place.inWindow) << place.shared % 32, -uint32_t(T(value) != 0));
+    }
   }
 
 private:
-  static constexpr int nowhere = -1, inMemory = -2;
+  struct Place {
+    /// In bytes or, for packed cells, bits.
+    unsigned shared;
+    bool inWindow, inMemory;
+  };
 
-  static MAPS_DEVICE uint32_t *wordOf(int bit) { return &at<uint32_t>(device::sharedMemory()) + bit / 32; }
+  static MAPS_DEVICE uint32_t *wordOf(unsigned bit) { return &at<uint32_t>(device::sharedMemory()) + bit / 32; }
 
-  template <class T> MAPS_DEVICE int placeIn(const Sight &sight, const void *address) const {
-    uint64_t rest = static_cast<const char *>(address) - sight.corner;
-    uint64_t z = Rank == 3 ? __umul64hi(rest, sight.planeInverse) : 0;
-    rest -= z * sight.plane;
-    uint64_t y = Rank > 1 ? __umul64hi(rest, sight.rowInverse) : 0;
-    rest -= y * sight.row;
-    unsigned line = (unsigned(y) + unsigned(z) * program.window[1]) * Tile<Rank, X>::width;
-    bool seen = rest < sight.bytes && y < sight.rows && z < sight.planes;
-    return seen ? int((sight.shared +
-                       (X == packedColumns ? line + unsigned(rest / sizeof(T)) : line * sight.cell + unsigned(rest))) &
-                      INT32_MAX)
-                : nowhere;
-  }
-
-  /// Where an element is in shared memory.
-  template <class T> MAPS_DEVICE int find(int array, const void *address) {
-    const int slot = form.slotOfArray[array], images = program.images;
-    if (slot < 0) return inMemory;
-    int place = nowhere, number = 0;
-    unsigned seen = 0;
-    // A cell is in one image at most, and nearly always in the point's own.
-#pragma unroll 1
-    do {
-      int here = placeIn<T>(sightsOf(program, slot)[number < images ? number ^ image : number], address);
-      seen |= unsigned(here >= 0) << number;
-      if (number < images) place = max(place, here);
-    } while (++number < (scans ? images + 2 : place < 0 ? images : 0));
-    if (!scans) return place;
-    // An address that is no cell of the slot belongs to the first block.
-    bool isCell = seen >> (images + 1);
-    if (!touched && isCell) owns = seen >> images & 1;
-    touched = true, matters |= isCell ? place >= 0 : blockIdx.x == 0;
-    return isCell ? place : inMemory;
+  template <class T> MAPS_DEVICE Place find(int array, const void *address) {
+    const int number = form.slotOfArray[array];
+    const Slot &slot = entryOf<Slot>(program, 0, max(number, 0));
+    uint64_t rest = static_cast<const char *>(address) - slot.corner;
+    const uint64_t z = Rank == 3 ? __umul64hi(rest, slot.planeInverse) : 0;
+    rest -= z * slot.plane;
+    const uint64_t y = Rank > 1 ? __umul64hi(rest, slot.rowInverse) : 0;
+    rest -= y * slot.row;
+    // Along x these count bytes, which saves a division.
+    using Distance = std::conditional_t<Rank == 1, Index, int>;
+    const uint64_t inSlot[maxRank] = {rest, y, z};
+    unsigned local[maxRank] = {};
+    bool isCell = number >= 0, inWindow = true, inOwn = true;
+#pragma unroll
+    for (int axis = 0; axis < Rank; ++axis) {
+      const Distance unit = axis > 0 ? 1 : X == packedColumns ? int(sizeof(T)) : slot.cell;
+      if (Scans) isCell &= inSlot[axis] < uint64_t((slot.cells.hi[axis] - slot.cells.lo[axis]) * unit);
+      Distance place = Distance(inSlot[axis] + (slot.cells.lo[axis] - origin[axis]) * unit);
+      if (place < 0) place += program.period[axis] * unit;
+      inWindow &= std::make_unsigned_t<Distance>(place) < unsigned(program.window[axis] * unit);
+      if (Scans) inOwn &= (place >= header().own.lo[axis] * unit) & (place < header().own.hi[axis] * unit);
+      local[axis] = unsigned(place);
+    }
+    if (Scans && number >= 0) {
+      // An address that is no cell of the slot belongs to the first block.
+      if (!touched && isCell) owns = inOwn;
+      touched = true, matters |= isCell ? inWindow : isFirstBlock();
+    }
+    const unsigned line = (local[1] + local[2] * program.window[1]) * Tile<Rank, X>::width;
+    return {X == packedColumns ? 8 * slot.shared + line + local[0] / unsigned(sizeof(T))
+                               : slot.shared + line * slot.cell + local[0],
+            isCell && inWindow, !isCell};
   }
 };
 
-/// Whether a point belongs to one of an op's marks before `mark`, in any image, and so runs there.
-MAPS_DEVICE bool isTaken(const Program &program, int firstTurn, int mark, int x, int y, int z) {
+/// Whether a point belongs to one of the marks before `mark`, and so runs there.
+MAPS_DEVICE bool isTaken(const Points *marks, unsigned earlier, const int (&point)[maxRank]) {
   bool taken = false;
 #pragma unroll 1
-  for (int image = 0; image < program.images; ++image)
-#pragma unroll 1
-    for (int earlier = 0; earlier < mark; ++earlier) {
-      const Points &points = pointsOf(program, firstTurn + image)[earlier];
-      taken |= unsigned(x - points.lo[0]) < unsigned(points.width) &&
-               unsigned(y - points.lo[1]) < unsigned(points.height) && z >= points.lo[2] &&
-               Index(z - points.lo[2]) * points.width * points.height < points.count;
-    }
+  for (; earlier; earlier &= earlier - 1) {
+    bool all = true;
+#pragma unroll
+    for (int axis = 0; axis < maxRank; ++axis) all &= marks[__ffs(earlier) - 1].spans[axis].contains(point[axis]);
+    taken |= all;
+  }
   return taken;
 }
 
-/// Calls `run(memory, x, y, z)` for each point of Turn `number`. Only the warps after its marchers come here.
-template <int Rank, int X, class Run>
-MAPS_DEVICE void runPoints(const Program &program, const Turn &turn, int number, Run run) {
-  const Form &form = entryOf<Form>(program, program.forms, turn.form);
-  const int image = number & (program.images - 1), lanes = int(blockDim.x) - 32 * turn.marchers;
-  const bool scans = turn.aim == Aim::Scan, probes = number < program.probes * program.images;
-  int lane = int(threadIdx.x) - 32 * turn.marchers;
+/// Calls `run(point, chunk)` for each of an op's points. Only the warps after its marchers come here.
+template <class Run>
+MAPS_DEVICE void forEachPoint(const Program &program, const Turn &turn, int op, int warp, Run run) {
+  const Points *pieces = pointsOf(program, op);
+  const int lane = int(threadIdx.x % 32), end = lane < program.pointsOfOp ? pieces[lane].endChunk : INT32_MAX;
+  int first = 0, last = turn.chunks - 1;
+  if (turn.probe < program.probes && op >= program.probes)
+    first = header().first[turn.probe], last = header().last[turn.probe];
 #pragma unroll 1
-  for (int piece = 0; piece < program.pointsOfTurn; ++piece) {
-    const Points points = pointsOf(program, number)[piece];
-    int first = 0, end = points.count;
-    if (scans && end && !probes && turn.probe != noProbe)
-      first = header().first[turn.probe], end = header().last[turn.probe] + 1;
-#pragma unroll 1
-    for (int index = first + lane; index < end; index += lanes) {
-      int line = points.width == 1 ? index : index < points.width ? 0 : int(unsigned(index) / unsigned(points.width));
-      int plane = line < points.height ? 0 : int(unsigned(line) / unsigned(points.height));
-      int x = points.lo[0] + index - line * points.width, y = points.lo[1] + line - plane * points.height,
-          z = points.lo[2] + plane;
-      if (turn.aim == Aim::Marks && isTaken(program, number - image, piece, x, y, z)) continue;
-      Memory<Rank, X> memory{program, form, image, scans, probes};
-      run(memory, x, y, z);
-      if (probes && (memory.matters || (blockIdx.x == 0 && (!memory.touched || form.storesEarly))))
-        atomicMin(&header().first[turn.probe], index), atomicMax(&header().last[turn.probe], index);
-    }
-    // The next piece starts at the first warp that this one has left idle.
-    lane -= min((points.count + 31) & -32, lanes);
-    if (lane < 0) lane += lanes;
+  for (int chunk = first + warp - turn.marchers; chunk <= last; chunk += int(blockDim.x / 32) - turn.marchers) {
+    const Points points = pieces[__popc(__ballot_sync(~0u, end <= chunk))];
+    const auto &[x, y, z] = points.spans;
+    const unsigned index = 32 * (chunk - points.firstChunk) + lane;
+    const unsigned line = x.count == 1 ? index : __umulhi(index, points.inverses[0]),
+                   plane = y.count == 1 ? line : __umulhi(line, points.inverses[1]);
+    const int point[maxRank] = {x.at(int(index - line * x.count)), y.at(int(line - plane * y.count)), z.at(int(plane))};
+    if (index < points.count && !(points.earlier && isTaken(pieces, points.earlier, point))) run(point, chunk);
   }
+}
+
+/// A kernel that covers a grid in 2-D or 3-D never scans, and so needs no code for it.
+template <int Rank, class Member>
+inline constexpr bool mayScan = Rank == 1 || Member::rank != Rank || Member::Versions::size == 0;
+
+template <int Rank, int X, bool Scans, class Member>
+MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, int op, const int (&point)[maxRank], int chunk) {
+  const Form &form = entryOf<Form>(program, program.forms, turn.form);
+  Memory<Rank, X, Scans> memory{program, form, {}, Scans && op < program.probes};
+#pragma unroll
+  for (int axis = 0; axis < Rank; ++axis) memory.origin[axis] = header().origin[axis];
+  at<const Member>(program.data + turn.stage).point(memory, point[0], point[1], point[2]);
+  if (memory.probes && (memory.matters || (isFirstBlock() && (!memory.touched || form.storesEarly))))
+    atomicMin(&header().first[turn.probe], chunk), atomicMax(&header().last[turn.probe], chunk);
 }
 
 } // namespace maps::fuse

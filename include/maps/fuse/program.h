@@ -40,11 +40,12 @@ struct Slot {
   int cell, shared;
 };
 
-/// Where the points of a small launch store: at `first`, and `step` further along `axis` for each step of a point.
+/// Where the points of a small launch store. On each axis of the frame, the first does so at `first`, and each step
+/// along the points' `axis` moves that by `step`. Where no axis does, these are -1 and 0.
 struct Mark {
   Cuboid points;
   int first[maxRank];
-  short step[maxRank], axis[maxRank];
+  short axis[maxRank], step[maxRank];
 };
 
 /// How a block finds the points of a launch that concern its tile.
@@ -68,7 +69,9 @@ struct Form {
   bool speculable;
   /// A point may store to a sink before it touches a slot, so a probe cannot tell what the first block must run.
   bool storesEarly;
-  std::int8_t slotOfArray[maxArrays], slotOfView[maxViews];
+  std::int8_t slotOfArray[maxArrays];
+  /// As in Turn.
+  std::uint16_t views[maxViews];
 };
 
 /// One launch.
@@ -82,20 +85,7 @@ struct Op {
   std::uint8_t probe;
 };
 
-// A block works the next three out while its loads are in flight. They follow its Header in shared memory.
-
-/// A box of a slot's cells, by the addresses that the kernels compute. Each slot has one for each image of the window,
-/// then one for the tile's own cells, and one for all cells.
-struct alignas(16) Sight {
-  const char *corner;
-  /// Where the corner is in shared memory, in bytes or, for packed cells, bits.
-  int shared;
-  int cell;
-  /// Its width in bytes, its rows and its planes.
-  std::uint64_t bytes;
-  unsigned rows, planes;
-  std::uint64_t row, rowInverse, plane, planeInverse;
-};
+// A block works its Header, Turns and Points out while its loads are in flight. They start its shared memory.
 
 /// An op, in one image of a periodic frame. Coordinates count from the window's first cell.
 struct alignas(16) Turn {
@@ -105,24 +95,47 @@ struct alignas(16) Turn {
   std::uint16_t stage;
   /// The point at the window's first cell.
   int origin[maxRank];
-  std::uint8_t member, version, marchers;
-  /// It has Points.
-  bool hasPoints;
+  /// The op's points, in runs of up to 32.
+  int chunks;
+  std::uint8_t member, version, marchers, form, probe;
+  bool scans;
   /// Where each view's slot is, in units of 16 bytes.
-  std::uint16_t views[maxViews];
-  std::uint8_t form, probe;
-  Aim aim;
+  alignas(8) std::uint16_t views[maxViews];
 };
 
-/// The points that a Turn runs one by one for a slab of its rim, or for a mark, in the kernel's own coordinates.
-struct Points {
-  int lo[maxRank];
-  int width, height, count;
+/// `count` coordinates from `start`. In a periodic frame they may reach `end`, and go on from `length` before it.
+struct Span {
+  int start, count, end, length;
+
+  MAPS_HOST_DEVICE int at(int index) const { return start + index - (start + index < end ? 0 : length); }
+  MAPS_HOST_DEVICE bool contains(int coordinate) const {
+    return coordinate < end && coordinate >= end - length &&
+           coordinate - start + (coordinate < start ? length : 0) < count;
+  }
+};
+
+/// The points that an op runs one by one for a slab of its rim, or for a mark, in the kernel's own coordinates.
+struct alignas(16) Points {
+  Span spans[maxRank];
+  /// 2^32 over the counts of the first two spans, rounded up; 0 where nothing needs dividing.
+  unsigned inverses[2], count;
+  /// A bit for each earlier mark that has points.
+  unsigned earlier;
+  int firstChunk, endChunk;
 };
 
 struct alignas(16) Header {
-  /// The first and the last point that each probe found to matter.
+  /// The first and the last chunk that each probe found to matter.
   int first[maxProbes], last[maxProbes];
+  /// The window's first cell, as the image that starts in the frame sees it; and the tile's own cells, from there.
+  int origin[maxRank];
+  Cuboid own;
+};
+
+/// A warp's part in loading or storing the slots: of those with a bit set, it takes every `parts`-th row from `part`.
+struct Share {
+  std::uint16_t slots;
+  std::uint8_t part, parts;
 };
 
 /// Windows are loaded with no test, so this much must lie before the first slot, and a band more after the last.
@@ -136,18 +149,21 @@ struct Program {
   /// A tile works on at least this many cells inwards from each edge, so that boundary rules need no halo.
   int zone[maxRank];
   Margin halo;
-  /// The first tile's first cell, a tile's own cells, how many tiles there are, and a window's cells.
-  int origin[maxRank], size[maxRank], tiles[maxRank], window[maxRank];
+  /// The first tile's first cell, a tile's own cells, and a window's cells.
+  int origin[maxRank], size[maxRank], window[maxRank];
   int slotCount, opCount;
   /// The first ops store nothing; they run while the slots load.
   int probes;
-  /// Where the Turns and the Points start in shared memory, and how many Points each Turn has.
-  int turns, points, pointsOfTurn;
+  /// Where the Points start in shared memory, and how many each op has.
+  int points, pointsOfOp;
+  /// The first warps fill in the tables, with 2^groupBits lanes for each op.
+  int tableWarps, groupBits;
+  Share loads[maxThreads / 32], stores[maxThreads / 32];
   /// Not 0 for a pass that is tried on packed cells, and then run again if any cell was not 0 or 1. It only ever grows.
   std::uint64_t attempt;
   /// Where the tables start in `data`. The slots come first.
   int forms, marks, ops;
-  alignas(16) unsigned char data[3856];
+  alignas(16) unsigned char data[3744];
 };
 static_assert(sizeof(Program) <= 4096, "larger parameters cost more to launch");
 

@@ -1,86 +1,80 @@
-// Fills in a block's Sights, Points and Turns, so that an op can start as soon as the one before it has ended.
+// Fills in a block's Turns and Points, so that an op can start as soon as the one before it has ended.
 #pragma once
 
 #include "maps/fuse/points.h"
 
 namespace maps::fuse {
 
-template <int Rank, int X>
-MAPS_DEVICE Sight sightOf(const Program &program, const Tile<Rank, X> &tile, const Slot &slot, int number) {
-  const Tile<Rank, X> seen = tile.image(program, number);
-  const Region<Rank> all = Region<Rank>::of(slot.cells);
-  const Region<Rank> cells = all & (number < program.images    ? seen.core.grown(program.halo)
-                                    : number == program.images ? tile.own
-                                                               : all);
-  const unsigned index = number < program.images ? seen.indexOf(program, cells) : 0;
-  return {slot.corner + (offsetOf(slot, cells) - offsetOf(slot, all)),
-          int(X == packedColumns ? 8 * slot.shared + index : slot.shared + index * slot.cell),
-          slot.cell,
-          cells.empty() ? 0 : uint64_t(cells.extent(0)) * slot.cell,
-          unsigned(cells.extent(1)),
-          unsigned(cells.extent(2)),
-          uint64_t(slot.row),
-          slot.rowInverse,
-          uint64_t(slot.plane),
-          slot.planeInverse};
+/// The points p of [lo, hi) whose cell, `step` (p - lo) after `first`, is in a tile's [from, to) on this axis.
+template <int Rank>
+MAPS_DEVICE Span spanOf(const Program &program, const Region<Rank> &needed, int axis, int lo, int hi, int first,
+                        int step) {
+  const int period = program.period[axis], size = abs(step);
+  // Of the window's two images, the one that the points reach later comes first, and the span wraps round to the other.
+  const int shift = needed.first(axis) < program.frame.lo[axis] ? period : 0;
+  Span span{lo, 0, hi, hi - lo};
+#pragma unroll 1
+  for (int image = 0; image < (period ? 2 : 1); ++image) {
+    const int below = needed.first(axis) + shift - (image ^ (period && step < 0)) * period - first,
+              above = below + needed.extent(axis) - 1;
+    const int least = max(step < 0 ? -above : below, 0), most = step < 0 ? -below : above;
+    const int start = size > 1 ? (least + size - 1) / size : size == 1 || least == 0 ? least : hi - lo;
+    const int end = most < 0 ? 0 : size == 0 ? hi - lo : min(hi - lo, (size == 1 ? most : most / size) + 1);
+    if (start < end && span.count == 0) span.start = lo + start;
+    span.count += max(end - start, 0);
+  }
+  return span;
 }
 
-/// The points of a mark whose stores land in `cells`.
-template <int Rank> MAPS_DEVICE Region<maxRank> pointsIn(const Mark &mark, const Region<Rank> &cells) {
-  auto points = Region<maxRank>::of(mark.points);
+template <int Rank>
+MAPS_DEVICE Points pieceOf(const Program &program, const Form &form, const Region<Rank> &needed, int piece) {
+  Points points{};
+  const bool marks = form.aim == Aim::Marks && piece < form.marks, slab = form.aim == Aim::Grid && piece < 2 * Rank;
+  if (!marks && !slab && (form.aim != Aim::Scan || piece > 0)) return points;
+  const Mark &mark = entryOf<Mark>(program, program.marks, marks ? form.firstMark + piece : 0);
+  auto box = Region<maxRank>::of(marks ? mark.points : form.domain);
+  if (slab) box = box.slab(Region<maxRank>::of(form.interior), piece);
+  if (box.empty()) return points;
+#pragma unroll
+  for (int axis = 0; axis < maxRank; ++axis) {
+    const int lo = box.lo[axis] - form.shift[axis];
+    points.spans[axis] = {lo, box.extent(axis), lo + box.extent(axis), box.extent(axis)};
+  }
+  bool reaches = true;
 #pragma unroll
   for (int along = 0; along < Rank; ++along) {
-    int below = cells.lo[along] - mark.first[along], above = cells.hi[along] - 1 - mark.first[along];
-    bool moves = false;
+    // The axis of the points that moves along this one of the frame, if any does.
+    const int axis = slab ? along : marks ? mark.axis[along] : -1, step = slab ? 1 : mark.step[along];
+    const Span all = axis == 0   ? points.spans[0]
+                     : axis == 1 ? points.spans[1]
+                     : axis == 2 ? points.spans[2]
+                                 : Span{0, 1, 1, 1};
+    const Span span =
+        spanOf(program, needed, along, all.start, all.end, slab ? box.lo[along] : mark.first[along], step);
+    reaches &= span.count > 0 || form.aim == Aim::Scan;
 #pragma unroll
-    for (int axis = 0; axis < maxRank; ++axis) {
-      int step = mark.step[axis], size = abs(step);
-      if (!step || mark.axis[axis] != along) continue;
-      int least = max(step > 0 ? below : -above, 0), most = step > 0 ? above : -below, start = points.lo[axis];
-      points.hi[axis] = most < 0 ? start : start + min(points.hi[axis] - start, (size == 1 ? most : most / size) + 1);
-      points.lo[axis] += size == 1 ? least : (least + size - 1) / size;
-      moves = true;
-    }
-    if (!moves && (below > 0 || above < 0)) return {};
+    for (int each = 0; each < maxRank; ++each)
+      if (axis == each) points.spans[each] = span;
   }
+  if (!reaches) return {};
+  points.count = points.spans[0].count * points.spans[1].count * points.spans[2].count;
+  points.inverses[0] = points.count > unsigned(points.spans[0].count) ? ~0u / points.spans[0].count + 1 : 0;
+  points.inverses[1] = points.spans[2].count > 1 ? ~0u / points.spans[1].count + 1 : 0;
   return points;
 }
 
-/// `seen` is the tile in this image.
+/// `seen` is the tile in one image.
 template <int Rank, int X>
-MAPS_DEVICE Points pieceOf(const Program &program, const Op &op, const Tile<Rank, X> &seen, int image, int piece) {
-  const Form &form = entryOf<Form>(program, program.forms, op.form);
-  const Region<Rank> needed = seen.core.grown(op.margin);
-  Region<maxRank> points{};
-  if (form.aim == Aim::Scan && image == 0 && piece == 0) {
-    points = Region<maxRank>::of(form.domain);
-  } else if (form.aim == Aim::Marks && piece < form.marks) {
-    points = pointsIn(entryOf<Mark>(program, program.marks, form.firstMark + piece), needed);
-  } else if (form.aim == Aim::Grid && piece < 2 * Rank) {
-    Region<Rank> slab = (needed & Region<Rank>::of(form.domain)).slab(Region<Rank>::of(form.interior), piece);
-#pragma unroll
-    for (int axis = 0; axis < maxRank; ++axis)
-      points.lo[axis] = slab.first(axis) - form.shift[axis], points.hi[axis] = points.lo[axis] + slab.extent(axis);
-  }
-  if (points.empty()) return {};
-  return {{points.lo[0], points.lo[1], points.lo[2]},
-          points.extent(0),
-          points.extent(1),
-          points.extent(0) * points.extent(1) * points.extent(2)};
-}
-
-template <int Rank, int X>
-MAPS_DEVICE Turn turnOf(const Program &program, const Op &op, const Tile<Rank, X> &seen, const Points *pieces) {
-  const Form &form = entryOf<Form>(program, program.forms, op.form);
+MAPS_DEVICE Turn turnOf(const Program &program, const Op &op, const Form &form, const Tile<Rank, X> &seen, int chunks) {
   Turn turn{};
   turn.stage = op.stage, turn.member = form.member, turn.version = form.version;
-  turn.form = op.form, turn.probe = op.probe, turn.aim = form.aim;
-  int wanted = 0;
-#pragma unroll 1
-  for (int piece = 0; piece < program.pointsOfTurn; ++piece) wanted += (pieces[piece].count + 31) / 32;
-  turn.hasPoints = wanted > 0;
+  turn.form = op.form, turn.probe = op.probe, turn.scans = form.aim == Aim::Scan, turn.chunks = chunks;
+  if (form.aim != Aim::Grid) return turn;
+  // The rim is slow for a warp and quick for the multiprocessor, so it runs beside the interior.
+  const int warps = int(blockDim.x / 32);
+  turn.marchers = uint8_t(warps - min(chunks, warps / 2));
   Region<Rank> needed = seen.core.grown(op.margin), interior = Region<Rank>::of(form.interior);
-  if (form.aim != Aim::Grid || (needed & interior).empty()) return turn;
+  if ((needed & interior).empty()) return turn;
 
   // Whole lanes store with no masks.
   interior = interior & (form.speculable ? seen.inLanes(needed) : needed);
@@ -90,41 +84,51 @@ MAPS_DEVICE Turn turnOf(const Program &program, const Op &op, const Tile<Rank, X
     turn.hi[axis] = short(interior.hi[axis] - seen.origin[axis]);
     turn.origin[axis] = seen.origin[axis] - form.shift[axis];
   }
-  // The rim is slow for a warp and quick for the multiprocessor, so it runs beside the interior.
-  const int warps = int(blockDim.x / 32);
   const int lines =
       Rank == 1 ? (turn.hi[0] - 1) / (32 * X) - turn.lo[0] / (32 * X) + 1 : interior.extent(1) * interior.extent(2);
-  turn.marchers = uint8_t(warps - min(wanted, warps / 2));
   turn.share = short((lines - 1) / turn.marchers + 1);
 #pragma unroll
-  for (int view = 0; view < maxViews; ++view)
-    if (form.slotOfView[view] >= 0)
-      turn.views[view] = uint16_t(entryOf<Slot>(program, 0, form.slotOfView[view]).shared / 16);
+  for (int view = 0; view < maxViews; ++view) turn.views[view] = form.views[view];
   return turn;
 }
 
-/// A barrier must follow.
+/// For the first Program::tableWarps warps. Each op has a group of lanes, with a lane for each piece and each image.
 template <int Rank, int X> MAPS_DEVICE void fillTables(const Program &program, const Tile<Rank, X> &tile) {
-  const int turns = program.opCount * program.images, imageBits = __ffs(program.images) - 1;
-  const auto opOf = [&](int turn) -> const Op & { return entryOf<Op>(program, program.ops, turn >> imageBits); };
-  if (const int pieces = program.pointsOfTurn) {
+  const int group = 1 << program.groupBits, number = int(threadIdx.x) & (group - 1), lane = int(threadIdx.x % 32);
 #pragma unroll 1
-    for (int index = int(threadIdx.x); index < turns * pieces; index += int(blockDim.x)) {
-      const int turn = index / pieces, image = turn & (program.images - 1);
-      pointsOf(program, 0)[index] = pieceOf(program, opOf(turn), tile.image(program, image), image, index % pieces);
+  for (int index = int(threadIdx.x); index - lane < program.opCount << program.groupBits;
+       index += 32 * program.tableWarps) {
+    const int op = min(index >> program.groupBits, program.opCount - 1);
+    const bool exists = op == index >> program.groupBits;
+    const Op &entry = entryOf<Op>(program, program.ops, op);
+    const Form &form = entryOf<Form>(program, program.forms, entry.form);
+    const Region<Rank> needed = tile.core.grown(entry.margin);
+    int chunks = 0;
+    if (program.pointsOfOp) {
+      const bool quiet = form.aim == Aim::Grid && Region<Rank>::of(form.interior).contains(needed);
+      Points points = quiet ? Points{} : pieceOf(program, form, needed, number);
+      const unsigned others = __ballot_sync(~0u, points.count > 0) >> (lane - number);
+      const int own = int(points.count + 31) / 32;
+      chunks = own;
+#pragma unroll 1
+      for (int distance = 1; distance < group; distance *= 2)
+        if (int before = __shfl_up_sync(~0u, chunks, distance); number >= distance) chunks += before;
+      points.firstChunk = chunks - own, points.endChunk = chunks;
+      points.earlier = form.aim == Aim::Marks ? others & ((1u << number) - 1) : 0;
+      if (exists && number < program.pointsOfOp) pointsOf(program, op)[number] = points;
+      chunks = __shfl_sync(~0u, chunks, lane | (group - 1));
     }
-    // The last threads are the least busy.
-#pragma unroll 1
-    for (int index = int(blockDim.x - 1 - threadIdx.x), each = program.images + 2; index < program.slotCount * each;
-         index += int(blockDim.x))
-      sightsOf(program, 0)[index] = sightOf(program, tile, entryOf<Slot>(program, 0, index / each), index % each);
-    if (threadIdx.x < maxProbes) header().first[threadIdx.x] = INT32_MAX / 2, header().last[threadIdx.x] = -1;
-    __syncthreads();
+    if (exists && number < program.images)
+      turnsOf(program, op)[number] = turnOf(program, entry, form, tile.image(program, number), chunks);
   }
-#pragma unroll 1
-  for (int turn = int(threadIdx.x); turn < turns; turn += int(blockDim.x))
-    turnsOf(program)[turn] =
-        turnOf(program, opOf(turn), tile.image(program, turn & (program.images - 1)), pointsOf(program, turn));
+  if (threadIdx.x < maxProbes) header().first[threadIdx.x] = INT32_MAX / 2, header().last[threadIdx.x] = -1;
+  if (threadIdx.x > 0) return;
+#pragma unroll
+  for (int axis = 0; axis < Rank; ++axis) {
+    header().origin[axis] = tile.origin[axis] + (tile.origin[axis] < program.frame.lo[axis] ? program.period[axis] : 0);
+    header().own.lo[axis] = tile.own.lo[axis] - tile.origin[axis],
+    header().own.hi[axis] = tile.own.hi[axis] - tile.origin[axis];
+  }
 }
 
 } // namespace maps::fuse

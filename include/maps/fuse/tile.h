@@ -75,13 +75,12 @@ template <int Rank, int X> struct Tile {
   /// The window's first cell.
   int origin[Rank];
 
-  static MAPS_DEVICE Tile of(const Program &program, unsigned block) {
+  static MAPS_DEVICE Tile of(const Program &program) {
+    const unsigned block[maxRank] = {blockIdx.x, blockIdx.y, blockIdx.z};
     Tile tile;
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
-      unsigned next = axis + 1 < Rank ? block / program.tiles[axis] : 0;
-      int start = program.origin[axis] + int(block - next * program.tiles[axis]) * program.size[axis];
-      block = next;
+      int start = program.origin[axis] + int(block[axis]) * program.size[axis];
       tile.own.lo[axis] = max(start, program.part.lo[axis]);
       tile.own.hi[axis] = min(start + program.size[axis], program.part.hi[axis]);
       tile.core.lo[axis] = min(tile.own.lo[axis], program.frame.hi[axis] - program.zone[axis]);
@@ -99,7 +98,7 @@ template <int Rank, int X> struct Tile {
     for (int axis = 0; axis < Rank; ++axis) {
       int period = program.period[axis];
       if (!period) continue;
-      int shift = ((core.lo[axis] - program.halo.lo[axis] < program.frame.lo[axis]) - (number & 1)) * period;
+      int shift = ((origin[axis] < program.frame.lo[axis]) - (number & 1)) * period;
       number >>= 1;
       moved.core.lo[axis] += shift, moved.core.hi[axis] += shift, moved.origin[axis] += shift;
     }
