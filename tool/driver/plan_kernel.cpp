@@ -306,7 +306,7 @@ private:
       interior.fusion = schedule::fuseSteps(code, interior.views, form.mapping.rank());
     if (options_.looped) {
       interior.residence = fuse::residenceOf(code, interior.views, version.ordinary, form.mapping.rank(), pool_);
-      transform::straighten(code);
+      transform::straighten(code, pool_);
     }
     interior.body = transform::jam(code, choice.lockstep);
 

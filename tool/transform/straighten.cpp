@@ -2,6 +2,8 @@
 
 #include "transform/jam.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <cmath>
 
 namespace mapsc::transform {
@@ -24,9 +26,36 @@ bool isPowerOfTwo(ExprRef expr) {
          std::abs(std::frexp(isFloat(expr->type) ? expr->real : static_cast<double>(expr->value), &exponent)) == 0.5;
 }
 
+/// nvcc turns a choice between taps into a choice between their addresses, which moves the whole window to local memory.
+void hoistTaps(Block &body, Pool &pool) {
+  Block hoisted;
+  for (Stmt &stmt : body) {
+    Block one = {std::move(stmt)};
+    bool branches = !one[0].body.empty() || !one[0].other.empty();
+    forEachExpr(one, [&](const Expr &part) { branches |= part.op == Op::Select; });
+    std::set<std::int64_t> outputs;
+    forEachStmt(one, [&](const Stmt &part) {
+      branches &= part.kind != Stmt::Kind::Loop;
+      if (part.kind == Stmt::Kind::Put) outputs.insert(part.address->value);
+    });
+    std::map<std::vector<std::int64_t>, VariableRef> taps;
+    rewrite(one, [&](const ExprRef &expr) {
+      if (!branches || expr->op != Op::Tap || outputs.contains(expr->value) || !llvm::all_of(expr->operands, constantOf)) return expr;
+      std::vector<std::int64_t> key = {expr->value, static_cast<std::int64_t>(expr->type)};
+      for (const ExprRef &offset : expr->operands) key.push_back(offset->value);
+      VariableRef &tap = taps[key];
+      if (!tap) hoisted.push_back(assign(tap = &pool.addRegister("tap", expr->type), expr));
+      return read(tap);
+    });
+    hoisted.push_back(std::move(one[0]));
+  }
+  body = std::move(hoisted);
+}
+
 } // namespace
 
-void straighten(Block &body) {
+void straighten(Block &body, Pool &pool) {
+  hoistTaps(body, pool);
   VariableSet varying = varyingIn(body);
   rewrite(body, [&](const ExprRef &expr) {
     if ((expr->op == Op::And || expr->op == Op::Or) && isCheap(expr->operands[1])) {
