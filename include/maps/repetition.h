@@ -122,7 +122,7 @@ private:
       // A part may run on another device than the one that prepare() has seen.
       if (stream != stream_)
         host::allowSharedMemory(reinterpret_cast<const void *>(kernel), Schedule::sharedBytes(ViewTypes()));
-      kernel<<<blocks, Schedule::threads, Schedule::sharedBytes(ViewTypes()), stream>>>(pass);
+      device::launchPass<Schedule>(pass, blocks, stream);
       return true;
     }
 

@@ -129,6 +129,14 @@ inline constexpr int cacheLine = 128;
 /// Starts to bring the line around `global` into the L2 cache.
 MAPS_DEVICE void prefetch(const char *global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
+/// Lets the stream's next kernel start early if it asked to, and waits until the one before has stored everything.
+MAPS_DEVICE void awaitEarlierKernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 MAPS_DEVICE void awaitCopies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
