@@ -21,6 +21,8 @@ class Repeated<Launcher, Stage, Interior, List<Schedules...>> final : public Rep
   using ViewTypes = typename Interior::Views;
   using Views = decltype(device::describeAll(ViewTypes()));
   static constexpr int viewCount = ViewTypes::size, output = viewCount - 1;
+  /// For each schedule, whether the GPU has the shared memory.
+  using Fits = std::array<bool, sizeof...(Schedules)>;
 
 public:
   explicit Repeated(const Launcher &first)
@@ -51,18 +53,17 @@ public:
     }
     // Most lanes would idle in a narrow grid.
     if (gpu_.processors && (domain_.extent(0) < 48 || domain_.extent(1) < 16)) return "its grid is narrow";
-    if (!(host::allowSharedMemory(reinterpret_cast<const void *>(device::repeated<Interior, Schedules>),
-                                  Schedules::sharedBytes(ViewTypes())) &&
-          ...))
-      return "the GPU has too little shared memory";
+    fits_ = {host::allowSharedMemory(reinterpret_cast<const void *>(device::repeated<Interior, Schedules>),
+                                     Schedules::sharedBytes(ViewTypes()))...};
+    if (!fits_.back()) return "the GPU has too little shared memory";
     return depth(INT32_MAX) > 1 ? nullptr : "its grid is small";
   }
 
   int depth(int most) const override {
-    int steps = 1;
+    int steps = 1, number = 0;
     auto suits = [&](auto schedule) {
       int wanted = most < schedule.depth ? (most - 1) | 1 : schedule.depth;
-      return wanted > 1 && schedule.takes(wanted, domain_, gpu_) && (steps = wanted);
+      return fits_[number++] && wanted > 1 && schedule.takes(wanted, domain_, gpu_) && (steps = wanted);
     };
     (suits(Schedules()) || ...);
     return steps;
@@ -71,7 +72,7 @@ public:
   std::unique_ptr<Task> take(int steps) override {
     const Interior &stage = stages_[std::exchange(next_, 1 - next_)];
     if (steps == 1) return std::make_unique<Launcher>(stage, stream_);
-    return std::make_unique<Steps>(stage, steps, domain_, stream_);
+    return std::make_unique<Steps>(stage, steps, domain_, stream_, fits_);
   }
 
 private:
@@ -88,8 +89,8 @@ private:
 
   class Steps final : public Task {
   public:
-    Steps(const Interior &stage, int steps, const Box &domain, cudaStream_t stream)
-        : stage_(stage), steps_(steps), domain_(domain), stream_(stream) {}
+    Steps(const Interior &stage, int steps, const Box &domain, cudaStream_t stream, Fits fits)
+        : stage_(stage), steps_(steps), domain_(domain), stream_(stream), fits_(fits) {}
 
     Footprint footprint() override {
       Footprint footprint = Launcher(stage_, stream_).footprint();
@@ -107,7 +108,8 @@ private:
 
   private:
     Outcome run(const Interior &stage, const Box &part, cudaStream_t stream) const {
-      (launch<Schedules>(stage, part, stream) || ...);
+      int number = 0;
+      ((fits_[number++] && launch<Schedules>(stage, part, stream)) || ...);
       return {"steps fused in registers", nullptr};
     }
 
@@ -130,6 +132,7 @@ private:
     int steps_;
     Box domain_;
     cudaStream_t stream_;
+    Fits fits_;
     host::Gpu gpu_ = host::currentGpu();
   };
 
@@ -137,6 +140,7 @@ private:
   /// As first launched, and with the two pointers swapped.
   std::array<Interior, 2> stages_;
   int next_ = 0;
+  Fits fits_ = {};
   Box domain_;
   host::Gpu gpu_;
 };
