@@ -88,6 +88,8 @@ public:
   virtual ~Repetition() = default;
   /// Whether this is the launch that comes `number` after the next one to run.
   virtual bool matches(int number, const Task &launch) const = 0;
+  /// The number of the view that swaps with the last.
+  virtual int stateView() const = 0;
   /// Gets ready to run several launches at once, or says why that cannot be done. `footprint` is that of one.
   virtual const char *prepare(Footprint &footprint) = 0;
   /// The most launches, up to `most`, that one pass takes; odd. With no limit, as many as is best.

@@ -40,6 +40,8 @@ public:
     return sameBytes(expected.launch, stage.launch) && expected.hasArgumentsOf(stage);
   }
 
+  int stateView() const override { return First::state; }
+
   const char *prepare(Footprint &footprint) override {
     gpu_ = host::currentGpu();
     for (const Interior &stage : stages_) {
@@ -120,11 +122,9 @@ private:
       device::Pass<Interior> pass{stage, {}, {}, steps_, 0, {}};
       auto blocks = unsigned(Schedule::arrange(plan, part, pass, gpu_));
       for (int number = 0; number < viewCount; ++number) pass.views[number] = pass.tiling.rowsOf(views[number]);
-      auto *kernel = device::repeated<Interior, Schedule>;
-      // A part may run on another device than the one that prepare() has seen.
-      if (stream != stream_)
-        host::allowSharedMemory(reinterpret_cast<const void *>(kernel), Schedule::sharedBytes(ViewTypes()));
-      device::launchPass<Schedule>(pass, blocks, stream);
+      void (*kernel)(device::Pass<Interior>) = device::repeated<Interior, Schedule>;
+      host::launchEarly(reinterpret_cast<const void *>(kernel), blocks, Schedule::threads, &pass,
+                        Schedule::sharedBytes(ViewTypes()), stream);
       return true;
     }
 

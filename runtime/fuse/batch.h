@@ -42,12 +42,13 @@ public:
   /// With a full queue, or `last`, the batch takes at least one launch. It lasts until clear().
   const Batch &plan(std::span<const Cue> cues, const State &state, Terms terms);
 
+  const Scene &sceneOf(std::vector<const Entry *> entries);
+
   bool isFull() const { return batches_.size() > 256 || scenes_.size() > 256; }
   void clear() { batches_.clear(), scenes_.clear(); }
 
 private:
   friend class Cutter;
-  const Scene &sceneOf(std::vector<const Entry *> entries);
   const Machine &machineFor(const Fusion &fusion);
 
   std::map<std::vector<Index>, Batch> batches_;

@@ -46,6 +46,7 @@ Fuser &Fuser::acquire(int device) {
 void Fuser::release() {
   settle();
   catalogue_.distrust();
+  host::forgetKernels();
   fusion_ = nullptr;
   plainMemory_.clear();
   const std::scoped_lock lock(idleMutex);
@@ -54,7 +55,7 @@ void Fuser::release() {
 
 /// Leaves nothing queued, and nothing that refers to a plan.
 void Fuser::settle() {
-  repeats_.flush();
+  repeats_.flush(), rotation_.flush();
   drain(true);
   runtime::gather();
   spares_.release(latest_.stream);
@@ -62,8 +63,8 @@ void Fuser::settle() {
 }
 
 void Fuser::submit(Launch launch) {
-  if (repeats_.take(launch)) return;
-  repeats_.flush();
+  if (repeats_.take(launch) || rotation_.take(launch)) return;
+  repeats_.flush(), rotation_.flush();
   const int member = memberFor(launch);
   if (member < 0 || !canWaitIn(launch.stream)) return runNow(std::move(launch), nullptr);
 
@@ -82,7 +83,7 @@ void Fuser::submit(Launch launch) {
   latest_ = {launch.target, launch.loop, launch.stream, nullptr, launch.mergeKernel};
   launches_.push_back(std::move(launch));
   cues_.push_back({found.entry, found.fresh, {}});
-  if (startRepeats(*found.entry)) return;
+  if (startRepeats(*found.entry) || startRotation(*found.entry)) return;
   if (launches_.size() == capacity)
     drain(false);
   else if (keepsGpuWaiting())
@@ -157,6 +158,25 @@ bool Fuser::startRepeats(Entry &entry) {
   drain(true);
   repeats_.start(std::move(run.front()));
   for (Launch &launch : std::span(run).subspan(1)) submit(std::move(launch));
+  return true;
+}
+
+/// The same where each step is a kernel and a copy of its result.
+bool Fuser::startRotation(Entry &copy) {
+  constexpr std::size_t held = 4, seen = held + 2;
+  const std::size_t count = launches_.size();
+  if (count < seen || !copy.outline.copies || copy.repeats == false || !launches_[count - 2].target->generated->repeat)
+    return false;
+  const Entry *kernel = cues_[count - 2].entry;
+  for (std::size_t step = count - seen; step < count; step += 2)
+    if (cues_[step].entry != kernel || cues_[step + 1].entry != &copy || !cues_[step].discards.empty() ||
+        !cues_[step + 1].discards.empty())
+      return false;
+  copy.repeats = kernel->fusion == copy.fusion &&
+                 rotation_.start(std::span(launches_).last(held), batcher_.sceneOf({kernel, &copy}), *kernel, copy);
+  if (!*copy.repeats) return false;
+  launches_.resize(count - held), cues_.resize(count - held);
+  drain(true);
   return true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuse/batch.h"
-#include "fuse/repeats.h"
+#include "fuse/rotation.h"
 #include "fuse/spares.h"
 
 #include <chrono>
@@ -33,6 +33,7 @@ private:
   bool canWaitIn(cudaStream_t stream);
   void runNow(runtime::Launch launch, const char *obstacle);
   bool startRepeats(Entry &entry);
+  bool startRotation(Entry &copy);
   bool keepsGpuWaiting();
   void drain(bool last);
   bool run(const Batch::Step &step, std::span<runtime::Launch> launches);
@@ -43,6 +44,7 @@ private:
   Batcher batcher_;
   Spares spares_;
   Repeats repeats_;
+  Rotation rotation_;
 
   const Fusion *fusion_ = nullptr;
   std::vector<runtime::Launch> launches_;

@@ -17,6 +17,8 @@ std::unique_ptr<Repetition> repetitionOf(const Launch &launch) {
   return launch.target->generated->repeat(*launch.task);
 }
 
+} // namespace
+
 const char *prepare(Repetition &repetition) {
   Footprint footprint;
   if (const char *obstacle = repetition.prepare(footprint)) return obstacle;
@@ -35,8 +37,6 @@ const char *prepare(Repetition &repetition) {
   };
   return std::ranges::any_of(footprint.arrays, isShared) ? "the host can touch its memory" : nullptr;
 }
-
-} // namespace
 
 bool Repeats::match(std::span<const Launch> launches) {
   const std::unique_ptr<Repetition> repetition = repetitionOf(launches.front());

@@ -5,6 +5,9 @@
 
 namespace maps::fuse {
 
+/// Gets a repetition ready, or says why its launches must run one by one.
+const char *prepare(Repetition &repetition);
+
 class Repeats {
 public:
   /// Whether these launches repeat the first, whose kernel has Kernel::repeat.

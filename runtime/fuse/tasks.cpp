@@ -169,10 +169,8 @@ private:
       if (axis > 0) program.origin[axis] = program.part.lo[axis];
       tiles[axis] = static_cast<unsigned>(ceilDiv(program.part.hi[axis] - program.origin[axis], program.size[axis]));
     }
-    void *argument = &program;
-    host::allowSharedMemory(launch.kernel, launch.sharedBytes);
-    cudaLaunchKernel(launch.kernel, dim3(tiles[0], tiles[1], tiles[2]), launch.threads, &argument, launch.sharedBytes,
-                     stream);
+    host::launchEarly(launch.kernel, dim3(tiles[0], tiles[1], tiles[2]), launch.threads, &program, launch.sharedBytes,
+                      stream);
   }
 
   const Scene &scene_;
@@ -231,9 +229,8 @@ public:
       // Each copy gets as many blocks as the largest, so these are only enough to fill the GPU.
       const Index blocks =
           std::min<Index>(ceilDiv(jobs, Transfers::threads / 32), 8 * std::max(host::currentGpu().processors, 1));
-      void *argument = &list;
-      cudaLaunchKernel(scene_.fusion->transfer, dim3(static_cast<unsigned>(blocks), std::exchange(count, 0)),
-                       Transfers::threads, &argument, 0, stream);
+      host::launchEarly(scene_.fusion->transfer, dim3(static_cast<unsigned>(blocks), std::exchange(count, 0)),
+                        Transfers::threads, &list, 0, stream);
     }
     return {};
   }

@@ -14,6 +14,8 @@
 
 namespace maps::host {
 
+constexpr std::size_t withoutAsking = 48 << 10;
+
 Gpu currentGpu() {
   thread_local int known = -1;
   thread_local Gpu gpu;
@@ -28,7 +30,6 @@ Gpu currentGpu() {
 }
 
 bool allowSharedMemory(const void *kernel, std::size_t bytes) {
-  constexpr std::size_t withoutAsking = 48 << 10;
   if (bytes <= withoutAsking) return true;
   // Always the device's limit, so that threads that launch one kernel with different needs cannot undo each other.
   int device = 0, most = 0;
@@ -38,6 +39,41 @@ bool allowSharedMemory(const void *kernel, std::size_t bytes) {
          bytes <= static_cast<std::size_t>(most) && runtime::quietly([&] {
            return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most);
          });
+}
+
+namespace {
+
+struct KnownKernel {
+  const void *kernel = nullptr;
+  int device = 0;
+  bool waits = false, hasMemory = false;
+};
+thread_local std::array<KnownKernel, 16> knownKernels;
+
+} // namespace
+
+void launchEarly(const void *kernel, dim3 grid, int threads, void *argument, std::size_t sharedBytes,
+                 cudaStream_t stream) {
+  int device = 0;
+  cudaGetDevice(&device);
+  auto *known = std::ranges::find_if(
+      knownKernels, [&](const KnownKernel &each) { return each.kernel == kernel && each.device == device; });
+  if (known == knownKernels.end()) {
+    cudaFuncAttributes code{};
+    runtime::quietly([&] { return cudaFuncGetAttributes(&code, kernel); });
+    std::shift_right(knownKernels.begin(), knownKernels.end(), 1);
+    *(known = knownKernels.begin()) = {kernel, device, code.ptxVersion >= 90};
+  }
+  if (sharedBytes > withoutAsking && !known->hasMemory) known->hasMemory = allowSharedMemory(kernel, sharedBytes);
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{grid, dim3(threads), sharedBytes, stream, &early, known->waits};
+  cudaLaunchKernelExC(&config, kernel, &argument);
+}
+
+void forgetKernels() {
+  for (KnownKernel &known : knownKernels) known.hasMemory = false;
 }
 
 Index *mappedValues(int count) {

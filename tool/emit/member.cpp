@@ -21,7 +21,8 @@ public:
     std::string text =
         "// Its part in a pass that keeps the arrays' tiles in shared memory.\nstruct Fusible : Stage {\n";
     text += "  using Versions = maps::List<" + versionsText(interiors) + ">;\n";
-    text += formatv("  static constexpr bool keepsBits = {0};\n\n", member_.keepsBits);
+    text += formatv("  static constexpr bool keepsBits = {0}, copies = {1};\n\n", member_.keepsBits,
+                    stage_.interiors.size() == 1 && stage_.interiors[0].residence.copies);
     text += "  template <class Memory>\n  MAPS_DEVICE void point(Memory &memory, [[maybe_unused]] int px, "
             "[[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
     ir::Printer printer = members_;

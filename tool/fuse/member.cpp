@@ -19,6 +19,14 @@ constexpr std::int64_t mostRows = 64;
 constexpr int mostOperations = 600;
 constexpr std::size_t mostAccesses = 400, mostPieces = 300;
 
+/// Whether it puts the point's own element of a view in the same place.
+bool isCopy(const ir::Stmt &stmt) {
+  return stmt.kind == ir::Stmt::Kind::Put && stmt.value->op == ir::Op::Tap &&
+         ir::constantOf(stmt.value->operands[0]) == ir::constantOf(stmt.address->operands[0]) &&
+         llvm::all_of(llvm::drop_begin(stmt.value->operands),
+                      [](const ir::ExprRef &offset) { return ir::constantOf(offset) == 0; });
+}
+
 } // namespace
 
 Residence residenceOf(const ir::Block &code, llvm::ArrayRef<View> views, llvm::ArrayRef<Access> ordinary, int rank,
@@ -42,6 +50,8 @@ Residence residenceOf(const ir::Block &code, llvm::ArrayRef<View> views, llvm::A
   if (rows > mostRows || views.size() > maxViews) return {.obstacle = "its windows are too large for the registers"};
   if (residence.operations > mostOperations) return {.obstacle = "it is bound by arithmetic"};
   ir::forEachExpr(code, [&](const ir::Expr &expr) { residence.flat &= expr.op != ir::Op::Coordinate; });
+  residence.copies =
+      views.size() == 2 && views[0].cell == views[1].cell && views[1].dense && llvm::all_of(code, isCopy);
   if ((rank == 2 || residence.flat) && llvm::all_of(views, [](const View &view) { return view.cell <= 4; }))
     if (transform::BitSliced sliced = transform::bitSlice(code, views, pool); !sliced.refusal)
       residence.packed = std::move(sliced);

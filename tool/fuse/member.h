@@ -15,7 +15,7 @@ struct Residence {
   const char *obstacle = nullptr;
   int operations = 0;
   /// As in maps::fuse::Outline.
-  bool flat = false;
+  bool flat = false, copies = false;
   /// The arrays that it loads without a view.
   std::set<analysis::AtomRef> ordinary;
   /// The same for 32 cells of a bit each, where the body allows that.

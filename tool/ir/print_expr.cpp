@@ -148,6 +148,7 @@ Names::Names()
              "tracer",
              "Fusible",
              "keepsBits",
+             "copies",
              "computeBits",
              "Versions",
              "hasOutlineOf",

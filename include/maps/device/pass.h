@@ -199,25 +199,6 @@ __global__ void __launch_bounds__(Schedule::threads, 1) repeated(const __grid_co
   Schedule::run(pass, typename Interior::Views());
 }
 
-/// Starts a pass while the kernel before it ends, which saves over a microsecond. Only code for sm_90 or newer can wait
-/// for that kernel.
-template <class Schedule, class Interior>
-void launchPass(const Pass<Interior> &pass, unsigned blocks, cudaStream_t stream) {
-  auto *kernel = repeated<Interior, Schedule>;
-  static thread_local int known = -1, version = 0;
-  if (int device = 0; cudaGetDevice(&device) == cudaSuccess && device != known) {
-    cudaFuncAttributes code{};
-    cudaFuncGetAttributes(&code, kernel);
-    known = device, version = code.ptxVersion;
-  }
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  cudaLaunchConfig_t config{blocks, Schedule::threads, Schedule::sharedBytes(typename Interior::Views()), stream,
-                            &early, version >= 90};
-  cudaLaunchKernelEx(&config, kernel, pass);
-}
-
 template <int Number, class First, class... Rest> struct Nth : Nth<Number - 1, Rest...> {};
 template <class First, class... Rest> struct Nth<0, First, Rest...> {
   using Type = First;

@@ -5,7 +5,6 @@
 // A plane's work has no branches. A multiprocessor has few warps, so each must overlap its copies with its arithmetic.
 #pragma once
 
-#include "maps/device/copy_groups.h"
 #include "maps/device/pass.h"
 
 namespace maps {

@@ -33,7 +33,7 @@ template <int Rank, int X> struct Mover {
       if constexpr (size >= 4)
         shared.copy<size>(0, global);
       else
-        *shared.pointer() = __ldg(global);
+        *shared.pointer() = *global;
     });
   }
 
@@ -51,7 +51,7 @@ template <int Rank, int X> struct Mover {
     forEachUnit<4>(tile, slot, cells, slot.rest, [&](auto unit, device::CopyTarget shared, const char *before) {
       constexpr int size = decltype(unit)::value;
       using Unit = std::conditional_t<size == 1, uint8_t, uint32_t>;
-      uint32_t now = at<Unit>(shared.pointer()), changes = now ^ __ldg(&at<Unit>(before));
+      uint32_t now = at<Unit>(shared.pointer()), changes = now ^ at<Unit>(before);
 #pragma unroll
       for (int byte = 0; byte < int(sizeof(Unit)); ++byte)
         if (changes >> 8 * byte & 0xff) slot.home[before - slot.rest + byte] = char(now >> 8 * byte);
@@ -118,6 +118,7 @@ MAPS_DEVICE void store(Moves &mover, const Tile<Rank, X> &tile, const Slot &slot
 
 /// Row `blockIdx.y` of the grid makes one copy. It is a template so that only files with fused loops hold it.
 template <class List> __global__ void __launch_bounds__(List::threads) transfer(const __grid_constant__ List list) {
+  device::awaitEarlierKernel();
   const typename List::Copy &copy = list.copies[blockIdx.y];
   auto chunks = unsigned((copy.bytes + List::chunk - 1) / List::chunk);
   auto bits = unsigned(reinterpret_cast<uintptr_t>(copy.to) | reinterpret_cast<uintptr_t>(copy.from) | copy.row |

@@ -48,6 +48,8 @@ struct Outline {
   int operations = 0, gates = -1;
   /// If every load of the launch is 0 or 1, so is every store.
   bool keepsBits = false;
+  /// Its interior only copies its first view to its second.
+  bool copies = false;
   /// Its pass can run it by Aim::Scan.
   bool mayScan = false;
 };

@@ -32,16 +32,19 @@ template <class... Members> static __device__ unsigned long long failedAttempt;
 template <int Rank, int X, int PackedCell, class... Members>
 __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Program program) {
   constexpr bool packed = X == packedColumns;
-  if constexpr (PackedCell > 0 && !packed)
-    if (failedAttempt<Members...> < program.attempt) return;
   // The shuffle tells the compiler that a warp stays together.
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
   const auto tile = Tile<Rank, X>::of(program);
   std::conditional_t<packed, PackedMover<PackedCell>, Mover<Rank, X>> mover{program, program.loads[warp]};
+  if constexpr (PackedCell > 0 && !packed) {
+    device::awaitEarlierKernel();
+    if (failedAttempt<Members...> < program.attempt) return;
+  }
+  if (warp < program.tableWarps) fillTables(program, tile);
+  device::awaitEarlierKernel();
 #pragma unroll 1
   for (unsigned slots = mover.share.slots; slots; slots &= slots - 1)
     load(mover, tile, entryOf<Slot>(program, 0, __ffs(slots) - 1));
-  if (warp < program.tableWarps) fillTables(program, tile);
   if constexpr (packed) {
     if (mover.strayed) atomicMax(&failedAttempt<Members...>, program.attempt);
     if (__syncthreads_or(mover.strayed)) return;

@@ -3,6 +3,8 @@
 
 #include "maps/box.h"
 
+#include <cuda_runtime_api.h>
+
 #include <cstddef>
 
 namespace maps::host {
@@ -17,6 +19,14 @@ Gpu currentGpu();
 
 /// Lets `kernel` use this much dynamic shared memory on the current device; false where the device has less.
 bool allowSharedMemory(const void *kernel, std::size_t bytes);
+
+/// Launches a kernel of one argument that calls device::awaitEarlierKernel before it touches memory. Where its code can
+/// wait so, it starts while the kernel before it ends, which saves over a microsecond. It gets any shared memory that
+/// the device has.
+void launchEarly(const void *kernel, dim3 grid, int threads, void *argument, std::size_t sharedBytes,
+                 cudaStream_t stream);
+/// A device may have been reset, and its kernels' attributes with it.
+void forgetKernels();
 
 /// Zeroed host memory that kernels on any device can write, and that lives until the current one is reset; or null.
 Index *mappedValues(int count);
