@@ -215,13 +215,13 @@ void Fuser::drain(bool last) {
 
 /// Returns false, having issued nothing, where there is no memory for a spare copy.
 bool Fuser::run(const Batch::Step &step, std::span<Launch> launches) {
-  if (step.scene != state_.scene) state_ = {};
+  if (step.scene != state_.scene) state_ = {}, probes_.forget();
   if (step.pass) {
     for (const Pass::Buffer &buffer : step.pass->pass.buffers) {
       if (!buffer.usesSpare() || spares_.has(step.scene, buffer.slot)) continue;
       // Split work follows the user's stream only from its start.
       runtime::gather();
-      if (spares_.scene() != step.scene) spares_.release(latest_.stream);
+      if (spares_.scene() != step.scene) spares_.release(latest_.stream), probes_.forget();
       if (!spares_.reserve(*step.scene, buffer.slot, latest_.stream)) return false;
     }
   }
@@ -238,7 +238,8 @@ bool Fuser::run(const Batch::Step &step, std::span<Launch> launches) {
   }
   const void *stages[longestPass];
   std::ranges::transform(launches, stages, [](const Launch &launch) { return launch.task->stage(); });
-  runtime::issue(next.standingFor(passTask(*step.scene, *step.pass, stages, spares_, next.stream), launches));
+  runtime::issue(next.standingFor(
+      passTask(*step.scene, *step.pass, stages, spares_, terms_.spares ? &probes_ : nullptr, next.stream), launches));
   state_.scene = step.scene, state_.away = step.pass->pass.after;
   return true;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "fuse/batch.h"
+#include "fuse/probes.h"
 #include "fuse/rotation.h"
-#include "fuse/spares.h"
 
 #include <chrono>
 
@@ -43,6 +43,7 @@ private:
   Catalogue catalogue_;
   Batcher batcher_;
   Spares spares_;
+  Probes probes_;
   Repeats repeats_;
   Rotation rotation_;
 

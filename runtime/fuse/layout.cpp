@@ -16,6 +16,11 @@ std::vector<const Role *> distinctRoles(const Pass &pass) {
 
 int imagesOf(const Scene &scene) { return 1 << std::ranges::count_if(scene.period, std::identity()); }
 
+int turnsOfOp(const Scene &scene, const Pass &pass) {
+  const auto hasImages = [](const Role *role) { return role->form.aim == Aim::Grid && !role->form.seamless; };
+  return std::ranges::any_of(pass.roles, hasImages) ? imagesOf(scene) : 1;
+}
+
 int probesOf(const Pass &pass) {
   return std::ranges::any_of(pass.roles, [](const Role *role) { return role->form.aim == Aim::Scan; }) ? maxProbes : 0;
 }
@@ -32,7 +37,7 @@ Tables tablesOf(const Scene &scene, const Pass &pass) {
     tables.pointsOfOp =
         std::max(tables.pointsOfOp, role->form.aim == Aim::Grid ? 2 * scene.fusion->rank * role->hasRim()
                                                                 : std::max<int>(role->form.marks, 1));
-  tables.points = static_cast<int>(sizeof(Header) + ops * imagesOf(scene) * sizeof(Turn));
+  tables.points = static_cast<int>(sizeof(Header) + ops * turnsOfOp(scene, pass) * sizeof(Turn));
   tables.end = tables.points + static_cast<int>(ops * tables.pointsOfOp * sizeof(Points));
   return tables;
 }
@@ -54,7 +59,7 @@ void deal(std::span<Share> warps, const std::vector<Index> &weights) {
 
 /// Some warps fill in the tables while the others load. They also take the slots of which only a rim is loaded.
 void shareWork(Program &program, const Scene &scene, const Pass &pass, int warps) {
-  program.groupBits = std::bit_width(static_cast<unsigned>(std::max(program.pointsOfOp, program.images) - 1));
+  program.groupBits = std::bit_width(static_cast<unsigned>(std::max<int>(program.pointsOfOp, program.turnsOfOp) - 1));
   program.tableWarps = std::min(static_cast<int>(ceilDiv(program.opCount << program.groupBits, 32)), warps / 2);
   std::vector<Index> boxes, rims, stores;
   for (const Pass::Buffer &buffer : pass.buffers) {
@@ -138,6 +143,7 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
     program.period[axis] = scene.period[axis], program.zone[axis] = scene.zone[axis];
     program.size[axis] = tiling.size[axis], program.window[axis] = tiling.window[axis];
   }
+  program.turnsOfOp = static_cast<std::uint8_t>(turnsOfOp(scene, pass));
   program.points = tables.points, program.pointsOfOp = tables.pointsOfOp;
   program.slotCount = static_cast<int>(pass.buffers.size()), program.opCount = static_cast<int>(pass.roles.size());
   program.forms = offsets.forms, program.marks = offsets.marks, program.ops = offsets.ops;

@@ -4,6 +4,7 @@
 
 #include "fuse/boxes.h"
 #include "fuse/placement.h"
+#include "fuse/seams.h"
 
 #include <bit>
 #include <cstdlib>
@@ -75,17 +76,9 @@ private:
     Box offsets, cells;
   };
 
-  static bool isAnywhere(const Role &role, const Piece &piece) {
-    return piece.anywhere || role.entry->drifts[&piece - role.entry->outline.pieces.data()];
-  }
-  static Affine addressOf(const Role &role, const Piece &piece) {
-    Affine address = piece.address;
-    address.constant += reinterpret_cast<Index>(role.entry->outline.arrays[piece.array].pointer);
-    return address;
-  }
   static Allocation rangeOf(const Role &role, const Piece &piece) {
-    if (isAnywhere(role, piece)) return role.entry->allocations[piece.array];
-    const Affine address = addressOf(role, piece);
+    if (role.isAnywhere(piece)) return role.entry->allocations[piece.array];
+    const Affine address = role.addressOf(piece);
     return {static_cast<std::uintptr_t>(address.min(piece.reached)),
             static_cast<std::uintptr_t>(address.max(piece.reached) + piece.bytes)};
   }
@@ -288,9 +281,9 @@ private:
       bool placed = true;
       for (const Piece &piece : outline.pieces) {
         const int slot = role.form.slotOfArray[piece.array];
-        placements.push_back(slot < 0 || isAnywhere(role, piece)
+        placements.push_back(slot < 0 || role.isAnywhere(piece)
                                  ? std::nullopt
-                                 : place(slots[slot], rank_, addressOf(role, piece), piece.bytes, piece.reached));
+                                 : place(slots[slot], rank_, role.addressOf(piece), piece.bytes, piece.reached));
         placed &= slot < 0 || placements.back();
       }
       const char *obstacle = role.form.aim == Aim::Grid ? (placed ? placeRim(role, placements) : tooFar)
@@ -437,6 +430,7 @@ private:
       known = known | margin;
     }
     for (auto &[role, bySlot] : chains) chain(*role, bySlot);
+    for (Role &role : scene_.roles) removeSeams(scene_, role);
     return nullptr;
   }
 
@@ -542,7 +536,18 @@ private:
 } // namespace
 
 bool Role::hasRim() const {
-  return form.aim != Aim::Grid || std::memcmp(&form.domain, &form.interior, sizeof(Cuboid)) != 0;
+  return form.aim != Aim::Grid || !std::ranges::equal(form.interior.lo, form.domain.lo, std::less_equal()) ||
+         !std::ranges::equal(form.interior.hi, form.domain.hi, std::greater_equal());
+}
+
+bool Role::isAnywhere(const Piece &piece) const {
+  return piece.anywhere || entry->drifts[&piece - entry->outline.pieces.data()];
+}
+
+Affine Role::addressOf(const Piece &piece) const {
+  Affine address = piece.address;
+  address.constant += reinterpret_cast<Index>(entry->outline.arrays[piece.array].pointer);
+  return address;
 }
 
 const Role *Scene::roleOf(const Entry *entry) const {

@@ -55,6 +55,9 @@ struct Role {
   std::vector<Allocation> ranges;
 
   bool hasRim() const;
+  /// For the pieces of its entry. The address is absolute.
+  bool isAnywhere(const Piece &piece) const;
+  Affine addressOf(const Piece &piece) const;
 };
 
 struct Scene {

@@ -12,32 +12,49 @@ namespace {
 /// A cell has the same address modulo this in both copies.
 constexpr std::uintptr_t alignment = 256;
 
+void giveBack(char *memory, cudaStream_t stream) {
+  if (!memory) return;
+  const runtime::RelaxedCapture relaxed;
+  runtime::require(cudaFreeAsync(memory, stream));
+}
+
 } // namespace
 
-bool Spares::reserve(const Scene &scene, int slot, cudaStream_t stream) {
-  const Allocation range = scene.slots[slot].range();
+char *Spares::allocate(Index bytes, cudaStream_t stream) {
   void *memory = nullptr;
   const bool made = runtime::quietly([&] {
     const runtime::RelaxedCapture relaxed;
     int device = 0;
     cudaGetDevice(&device);
     const cudaError_t status = pool_ ? cudaSuccess : runtime::createPool(device, pool_);
-    return status ? status
-                  : cudaMallocFromPoolAsync(&memory, range.end - range.begin + range.begin % alignment, pool_, stream);
+    return status ? status : cudaMallocFromPoolAsync(&memory, bytes, pool_, stream);
   });
-  if (!made) return false;
+  return made ? static_cast<char *>(memory) : nullptr;
+}
+
+bool Spares::reserve(const Scene &scene, int slot, cudaStream_t stream) {
+  const Allocation range = scene.slots[slot].range();
+  char *memory = allocate(static_cast<Index>(range.end - range.begin + range.begin % alignment), stream);
+  if (!memory) return false;
   scene_ = &scene;
   memory_.resize(scene.slots.size());
-  memory_[slot] = static_cast<char *>(memory);
+  memory_[slot] = memory;
   return true;
 }
 
+char *Spares::table(Index bytes, cudaStream_t stream) {
+  if (bytes <= tableBytes_) return table_;
+  giveBack(table_, stream);
+  table_ = allocate(bytes, stream);
+  tableBytes_ = table_ ? bytes : 0;
+  return table_;
+}
+
 void Spares::release(cudaStream_t stream) {
-  if (!std::exchange(scene_, nullptr)) return;
-  const runtime::RelaxedCapture relaxed;
-  for (char *memory : memory_)
-    if (memory) runtime::require(cudaFreeAsync(memory, stream));
+  for (char *memory : memory_) giveBack(memory, stream);
+  giveBack(std::exchange(table_, nullptr), stream);
   memory_.clear();
+  scene_ = nullptr, tableBytes_ = 0;
 }
 
 char *Spares::cornerOf(const Scene &scene, int slot, Place place) const {

@@ -13,14 +13,20 @@ public:
 
   /// In the order of `stream`. False where there is no room. All spares are for one scene.
   bool reserve(const Scene &scene, int slot, cudaStream_t stream);
+  /// Memory for a table of at least this size, which keeps its contents while no larger one is asked for; or null.
+  char *table(Index bytes, cudaStream_t stream);
   void release(cudaStream_t stream);
 
   /// The address of a slot's first cell.
   char *cornerOf(const Scene &scene, int slot, Place place) const;
 
 private:
+  char *allocate(Index bytes, cudaStream_t stream);
+
   const Scene *scene_ = nullptr;
   std::vector<char *> memory_;
+  char *table_ = nullptr;
+  Index tableBytes_ = 0;
   /// A pool outlives cudaDeviceReset.
   cudaMemPool_t pool_ = nullptr;
 };

@@ -36,7 +36,7 @@ private:
 
 class PassTask final : public Task {
 public:
-  PassTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages, const Spares &spares,
+  PassTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages, Spares &spares, Probes *probes,
            cudaStream_t stream)
       : scene_(scene), pass_(blueprint.pass), launches_(blueprint.launches), stream_(stream) {
     for (const Pass::Buffer &buffer : pass_.buffers) {
@@ -49,7 +49,7 @@ public:
     for (Blueprint::Launch &launch : launches_) {
       for (int op = 0; op < launch.program.opCount; ++op)
         std::memcpy(stageOf(launch.program, op), stages[op], memberOf(op).stageBytes);
-      addProbes(launch.program);
+      addProbes(launch.program, spares, probes);
     }
   }
 
@@ -101,24 +101,24 @@ private:
     return program.data + entryIn<Op>(program, program.ops, program.probes + op).stage;
   }
 
-  /// Launches whose points go to the same cells share a probe. One with few points needs none.
-  void addProbes(Program &program) const {
-    std::vector<int> probed;
-    for (int op = 0; op < program.opCount; ++op) {
-      const Role &role = *pass_.roles[op];
-      if (role.form.aim != Aim::Scan) continue;
-      auto probe = std::ranges::find_if(probed, [&](int other) {
-        return pass_.roles[other]->form.member == role.form.member && pass_.roles[other]->slotted == role.slotted &&
-               memberOf(op).aimAlike(stageOf(program, op), stageOf(program, other), role.slotted);
-      });
-      if (probe == probed.end() && probed.size() == maxProbes) continue;
-      if (probe == probed.end()) probe = probed.insert(probe, op);
-      entryIn<Op>(program, program.ops, op).probe = static_cast<std::uint8_t>(probe - probed.begin());
+  /// Launches whose points go to the same cells share a probe.
+  void addProbes(Program &program, Spares &spares, Probes *earlier) const {
+    std::vector<Probes::Probe> probes;
+    std::vector<Op> ops;
+    for (int number = 0; number < program.opCount; ++number) {
+      if (pass_.roles[number]->form.aim != Aim::Scan) continue;
+      const Probes::Probe own{&memberOf(number), pass_.roles[number]->slotted, stageOf(program, number)};
+      const auto probe =
+          std::ranges::find_if(probes, [&](const Probes::Probe &other) { return own.aimsAs(other); }) - probes.begin();
+      Op &op = entryIn<Op>(program, program.ops, number);
+      op.probe = static_cast<std::uint8_t>(probe);
+      if (probe == std::ssize(probes) && probe != noProbe) probes.push_back(own), ops.push_back(op);
     }
-    const int count = static_cast<int>(probed.size());
-    for (int probe = 0; probe < count; ++probe)
-      entryIn<Op>(program, program.ops, probe - count) = entryIn<Op>(program, program.ops, probed[probe]);
-    program.probes = count, program.opCount += count, program.ops -= count * static_cast<int>(sizeof(Op));
+    if (earlier && !probes.empty()) earlier->attach(program, probes, spares, stream_);
+    if (program.recalls) return;
+    program.probes = static_cast<int>(ops.size()), program.opCount += program.probes;
+    program.ops -= program.probes * static_cast<int>(sizeof(Op));
+    std::ranges::copy(ops, &entryIn<Op>(program, program.ops, 0));
   }
 
   void touchSlot(Footprint &footprint, const Pass::Buffer &buffer, const Route &route) const {
@@ -283,8 +283,8 @@ private:
 } // namespace
 
 std::unique_ptr<Task> passTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages,
-                               const Spares &spares, cudaStream_t stream) {
-  return std::make_unique<PassTask>(scene, blueprint, stages, spares, stream);
+                               Spares &spares, Probes *probes, cudaStream_t stream) {
+  return std::make_unique<PassTask>(scene, blueprint, stages, spares, probes, stream);
 }
 
 std::unique_ptr<Task> moveTask(const Scene &scene, std::span<const Move> moves, const Spares &spares,

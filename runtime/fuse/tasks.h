@@ -2,13 +2,14 @@
 #pragma once
 
 #include "fuse/layout.h"
-#include "fuse/spares.h"
+#include "fuse/probes.h"
 
 namespace maps::fuse {
 
-/// `stages` are those of the pass's launches. The scene and the blueprint must outlive the task.
+/// `stages` are those of the pass's launches. The scene and the blueprint must outlive the task. With `probes`, it
+/// must run at once.
 std::unique_ptr<Task> passTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages,
-                               const Spares &spares, cudaStream_t stream);
+                               Spares &spares, Probes *probes, cudaStream_t stream);
 
 std::unique_ptr<Task> moveTask(const Scene &scene, std::span<const Move> moves, const Spares &spares,
                                cudaStream_t stream);

@@ -16,18 +16,18 @@ double knob(const char *name, double value) {
 }
 
 // From an H100. Rates are for one multiprocessor.
-constexpr double cyclesPerMicrosecond = 1755, memoryBytesPerMicrosecond = 21000, cacheBytesPerMicrosecond = 45000;
+constexpr double cyclesPerMicrosecond = 1950, memoryBytesPerMicrosecond = 21000, cacheBytesPerMicrosecond = 45000;
 /// What a launch costs at least, and what it adds to the time of its work.
 constexpr double launchMicroseconds = 3, startMicroseconds = 1.5;
 /// A tile's set-up and the latency of its loads and stores; an op's barrier and set-up; and a rim's or a mark's points.
-constexpr double tileCycles = 4000, opCycles = 200, pointCycles = 600;
+constexpr double tileCycles = 6000, opCycles = 600, pointCycles = 1500;
 /// How near its peak an op runs, and what an operation on narrow elements costs.
-constexpr double busyShare = 0.8, narrowCost = 2;
+constexpr double busyShare = 0.85, narrowCost = 1.3;
 /// The rate of a tile's loads and stores, and the cycles to pack or unpack a cell.
-constexpr double movedBytesPerCycle = 100, packCycles = 0.06;
+constexpr double movedBytesPerCycle = 100, packCycles = 0.1;
 /// The share of the shorter of a pass's memory time and its arithmetic that the longer does not hide, by the blocks
 /// that a multiprocessor holds.
-constexpr double exposed[] = {0, 0.4, 0.25, 0.2, 0.2};
+constexpr double exposed[] = {0, 0.5, 0.25, 0.25, 0.25};
 /// So that a pass with no spare copy wins a tie.
 constexpr double spareMicroseconds = 0.3;
 
@@ -147,8 +147,11 @@ private:
   /// The cycles for which an op keeps the multiprocessor busy, and those for which its block only waits.
   std::pair<double, double> cyclesOf(const Role &role, const Margin &margin, const Sizes &size) const {
     const Outline &outline = role.entry->outline;
+    // Only some tiles have points to run, but in one wave the slowest decides.
+    const double share = tilesOf(size) > 4 * Index{processorsOf(machine_)} ? 0.2 : 1;
+    const bool seams = !role.form.seamless && std::ranges::any_of(scene_.period, std::identity());
     if (role.form.aim != Aim::Grid)
-      return {role.slotted ? 0 : static_cast<double>(outline.domain.points()), pointCycles};
+      return {role.slotted ? 0 : static_cast<double>(outline.domain.points()), pointCycles * share};
     double bytes = 0, warmUp = 0, operations = outline.operations;
     for (std::size_t slot = 0; slot < role.uses.size(); ++slot) {
       const Use &use = role.uses[slot];
@@ -164,7 +167,7 @@ private:
         (packs() ? 1.5 * outline.gates : columns_ * operations) + 2.0 * static_cast<double>(outline.views.size()) + 4;
     const double line = std::max(bytes / 4, issued / 4) / busyShare;
     return {line * (linesOf(size, margin) + threads_ / 64.0 * (2 + warmUp)),
-            opCycles + (role.hasRim() ? pointCycles / 2 : 0)};
+            opCycles + (role.hasRim() ? pointCycles * share : 0) + (seams ? 3 * pointCycles * share : 0)};
   }
 
   void consider(const Sizes &size) {
@@ -191,7 +194,8 @@ private:
     // Few warps cannot keep it busy.
     busy *= std::max(1.0, static_cast<double>(maxThreads) / static_cast<double>(threads_ * together));
     const double arithmetic = static_cast<double>(ceilDiv(each, together)) *
-                              (static_cast<double>(together) * busy + waiting) / cyclesPerMicrosecond;
+                              (static_cast<double>(together) * busy + waiting / static_cast<double>(together)) /
+                              cyclesPerMicrosecond;
     const double memory = microsecondsToMove(bytes * static_cast<double>(tiles), scene_, machine_);
     const double microseconds =
         startMicroseconds + std::max(arithmetic, memory) + exposed[together] * std::min(arithmetic, memory);

@@ -7,7 +7,7 @@ Tracer::Tracer(Outline &outline) : outline_(outline) { footprint_.domain = outli
 
 void Tracer::add(const Touches &, std::uint32_t stores, const Box &steps, Touches::Where reached) {
   if (footprint_.accesses.empty()) return;
-  Piece piece{footprint_.accesses.back(), steps, spread(footprint_.accesses.back().where, steps), stores};
+  Piece piece{footprint_.accesses.back(), steps, spread(footprint_.accesses.back().where, steps), stores, site};
   footprint_.accesses.clear();
   for (const Constraint &constraint : reached) piece.reached = boxAround(piece.reached, constraint);
   if (!piece.reached.empty()) outline_.pieces.push_back(piece);

@@ -21,8 +21,8 @@ public:
     std::string text =
         "// Its part in a pass that keeps the arrays' tiles in shared memory.\nstruct Fusible : Stage {\n";
     text += "  using Versions = maps::List<" + versionsText(interiors) + ">;\n";
-    text += formatv("  static constexpr bool keepsBits = {0}, copies = {1};\n\n", member_.keepsBits,
-                    stage_.interiors.size() == 1 && stage_.interiors[0].residence.copies);
+    text += formatv("  static constexpr bool keepsBits = {0}, copies = {1}, ignoresPlace = {2};\n\n", member_.keepsBits,
+                    stage_.interiors.size() == 1 && stage_.interiors[0].residence.copies, member_.flow.ignoresPlace);
     text += "  template <class Memory>\n  MAPS_DEVICE void point(Memory &memory, [[maybe_unused]] int px, "
             "[[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
     ir::Printer printer = members_;
@@ -64,7 +64,10 @@ private:
 
   std::string traceText() {
     std::vector<std::string> lines;
-    for (const fuse::Piece &piece : member_.flow.pieces) lines.push_back(pieceText(piece));
+    for (int site = 0; const fuse::Piece &piece : member_.flow.pieces) {
+      if (std::exchange(site, piece.site) != piece.site) lines.push_back(formatv("tracer.site = {0};", site));
+      lines.push_back(pieceText(piece));
+    }
     for (AtomRef array : stage_.arrays) {
       const fuse::ArrayFlow &flow = member_.flow.arrays.at(array);
       lines.push_back(formatv("tracer.array({0}, {1}, {2});", numberOf(array), flow.index, flow.steers));

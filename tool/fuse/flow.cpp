@@ -63,6 +63,41 @@ private:
 
 bool never(const Access *) { return false; }
 
+/// Drops the tests that every store is behind.
+void dropGuards(ir::Block &block) {
+  const auto stores = [](const ir::Stmt &stmt) {
+    bool any = false;
+    ir::forEachStmt(stmt, [&](const ir::Stmt &part) { any |= part.access != 0; });
+    return any;
+  };
+  auto first = llvm::find_if(block, stores);
+  if (first == block.end()) return;
+  if (first->kind != ir::Stmt::Kind::Loop && first->other.empty() && std::none_of(first + 1, block.end(), stores)) {
+    if (first->kind == ir::Stmt::Kind::If) first->value = ir::integer(ir::Type::Bool, 1);
+    dropGuards(first->body);
+  }
+  for (ir::Stmt &stmt : llvm::make_range(block.begin(), first))
+    if (stmt.kind == ir::Stmt::Kind::If && stmt.other.empty() && stmt.body.size() == 1 &&
+        stmt.body[0].kind == ir::Stmt::Kind::Exit)
+      stmt.body.clear();
+}
+
+bool ignoresPlace(const Evaluation &evaluation) {
+  ir::Block code = evaluation.code;
+  dropGuards(code);
+  const ir::ExprRef nowhere = ir::zero(ir::Type::Pointer);
+  ir::rewrite(code, [&](const ir::ExprRef &expr) {
+    return expr->op == ir::Op::Load && expr->value ? ir::rebuild(expr, {nowhere}) : expr;
+  });
+  ir::editStmts(code, [&](ir::Stmt &stmt) {
+    if (stmt.access) stmt.address = nowhere;
+  });
+  transform::removeDeadCode(code);
+  bool ignores = llvm::none_of(evaluation.accesses, [](const Access &access) { return access.inLoop; });
+  ir::forEachExpr(code, [&](const ir::Expr &expr) { ignores &= expr.op != ir::Op::Coordinate; });
+  return ignores;
+}
+
 class Tracer {
 public:
   Tracer(const Evaluation &evaluation, const Mapping &mapping, Algebra &algebra)
@@ -78,13 +113,29 @@ public:
       for (std::size_t index : transform::liveAccesses(Slicer(evaluation_, isOwn, never).code()))
         dependents[index] |= bit;
     }
+    std::vector<Piece> pieces;
+    int sites = 0;
+    const auto add = [&](const Access &access, std::uint32_t stores) {
+      for (const Touch &touch : piecesOf(access, mapping_, algebra_))
+        pieces.emplace_back(plain(touch, stores)).site = sites;
+      ++sites;
+    };
     for (auto [access, stores] : llvm::zip(accesses_, dependents))
-      if (!access.stores && stores)
-        for (const Touch &touch : piecesOf(access, mapping_, algebra_)) addRead(touch, stores);
+      if (!access.stores && stores) add(access, stores);
     for (const Access &access : withStoresJoined(accesses_, algebra_))
-      if (access.stores)
-        for (const Touch &touch : piecesOf(access, mapping_, algebra_))
-          flow_.pieces.push_back(plain(touch, bits_.at(access.address)));
+      if (access.stores) add(access, bits_.at(access.address));
+
+    constexpr std::size_t mostApart = 100;
+    flow_.ignoresPlace = pieces.size() <= mostApart && ignoresPlace(evaluation_);
+    // With one piece for each access there is no edge logic, and so nothing to tell apart.
+    const bool keepsApart = flow_.ignoresPlace && std::cmp_greater(pieces.size(), sites);
+    for (Piece &piece : pieces) {
+      if (!keepsApart) piece.site = 0;
+      if (keepsApart || piece.kind != Touch::Kind::Read)
+        flow_.pieces.push_back(std::move(piece));
+      else
+        addRead(std::move(piece));
+    }
     describeArrays();
     return std::move(flow_);
   }
@@ -99,9 +150,8 @@ private:
   }
 
   /// Joins a read with those that differ only by whole steps of the point.
-  void addRead(const Touch &touch, std::uint32_t stores) {
+  void addRead(Piece piece) {
     constexpr std::int64_t farthest = 64;
-    Piece piece = plain(touch, stores);
     piece.reached = piece.where;
     if (piece.address) {
       Strides strides;
@@ -120,7 +170,7 @@ private:
     std::vector<Poly> forms;
     for (const Poly &bound : piece.where) forms.push_back(bound.variablePart());
     auto [entry, added] =
-        reads_.try_emplace({piece.array, piece.address, piece.bytes, stores, forms}, flow_.pieces.size());
+        reads_.try_emplace({piece.array, piece.address, piece.bytes, piece.stores, forms}, flow_.pieces.size());
     if (added) return flow_.pieces.push_back(std::move(piece));
     Piece &joined = flow_.pieces[entry->second];
     joined.where = weakest(joined.where, piece.where);

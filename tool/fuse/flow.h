@@ -12,6 +12,8 @@ struct Piece : analysis::Touch {
   std::vector<analysis::Poly> reached;
   /// A bit for each of the kernel's stores: the one that this is, or those that depend on this load.
   std::uint32_t stores = 0;
+  /// Which access it is a piece of, where Flow::ignoresPlace.
+  int site = 0;
 };
 
 struct ArrayFlow {
@@ -25,6 +27,8 @@ struct ArrayFlow {
 
 struct Flow {
   std::vector<Piece> pieces;
+  /// Past its guard, only addresses depend on the point. No piece then joins those of two accesses.
+  bool ignoresPlace = false;
   std::map<analysis::AtomRef, ArrayFlow> arrays;
 };
 

@@ -40,7 +40,7 @@ template <int Cell> struct CopyCells : CopyStage {
 
 template <int Cell> struct Copy : CopyCells<Cell> {
   using Versions = List<Version<CopyCells<Cell>, 0, 0, true, 0>>;
-  static constexpr bool keepsBits = true, copies = true;
+  static constexpr bool keepsBits = true, copies = true, ignoresPlace = true;
   using typename CopyCells<Cell>::Unit;
 
   template <class Memory> MAPS_DEVICE void point(Memory &memory, int px, int, int) const {

@@ -13,6 +13,8 @@ struct Piece : Access {
   Box steps, reached;
   /// A bit for each of the kernel's stores: the one that this is, or those that depend on this load.
   std::uint32_t stores = 0;
+  /// Which access it is a piece of, where the outline `ignoresPlace` and has edge logic.
+  int site = 0;
 };
 
 struct ArrayUse {
@@ -48,6 +50,8 @@ struct Outline {
   int operations = 0, gates = -1;
   /// If every load of the launch is 0 or 1, so is every store.
   bool keepsBits = false;
+  /// Past its guard, only addresses depend on the point.
+  bool ignoresPlace = false;
   /// Its interior only copies its first view to its second.
   bool copies = false;
   /// Its pass can run it by Aim::Scan.
@@ -81,6 +85,8 @@ public:
   }
 
   Touches touch{footprint_};
+  /// As in Piece, for those that follow.
+  int site = 0;
 };
 
 /// The stage of a copy between buffers, which a pass treats as a launch.

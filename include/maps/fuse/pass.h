@@ -13,9 +13,9 @@ template <class... Items, class Visit> MAPS_DEVICE void choose(List<Items...>, i
 }
 
 template <int Rank, int X, class Member>
-MAPS_DEVICE void runInterior(const Program &program, const Turn &turn, int warp) {
-  choose(typename Member::Versions(), Member::Versions::size > 1 ? turn.version : 0, [&](auto *version) {
-    using Chosen = std::remove_pointer_t<decltype(version)>;
+MAPS_DEVICE void runInterior(const Program &program, const Turn &turn, int version, int warp) {
+  choose(typename Member::Versions(), Member::Versions::size > 1 ? version : 0, [&](auto *chosen) {
+    using Chosen = std::remove_pointer_t<decltype(chosen)>;
     using Interior = typename Chosen::Interior;
     [[maybe_unused]] const auto &stage = at<const Interior>(program.data + turn.stage);
     if constexpr (Chosen::template suits<Rank> && X != packedColumns)
@@ -45,6 +45,7 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
 #pragma unroll 1
   for (unsigned slots = mover.share.slots; slots; slots &= slots - 1)
     load(mover, tile, entryOf<Slot>(program, 0, __ffs(slots) - 1));
+  if (threadIdx.x < maxProbes) startFindings(program);
   if constexpr (packed) {
     if (mover.strayed) atomicMax(&failedAttempt<Members...>, program.attempt);
     if (__syncthreads_or(mover.strayed)) return;
@@ -52,34 +53,36 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
     __syncthreads();
   }
 
+  // Between two ops the multiprocessor idles, so each looks ahead, and a shuffle keeps the count in a register.
+  using Control = Turn::Control;
+  const Turn *turn = turnsOf(program, 0), *const end = turn + __shfl_sync(~0u, program.opCount * program.turnsOfOp, 0);
 #pragma unroll 1
-  for (int op = 0; op < program.opCount; ++op) {
-    if (op == program.probes) device::awaitCopies(), __syncthreads();
-    Turn turn = turnsOf(program, op)[0];
-    const bool idle =
-        turn.chunks == 0 || (turn.probe < program.probes && op >= program.probes && header().last[turn.probe] < 0);
-    if (turn.marchers == 0 && idle) continue;
-    if (op > program.probes) __syncthreads();
-    if (warp >= turn.marchers) {
-      forEachPoint(program, turn, op, warp, [&](const int (&point)[maxRank], int chunk) {
-        choose(List<Members...>(), turn.member, [&](auto *member) {
+  for (Control next = turn->control; turn < end; ++turn) {
+    const Control control = next;
+    next = turn[1].control;
+    if (control.flags & (Control::AwaitsLoads | Control::MayHavePoints)) {
+      if (control.flags & Control::AwaitsLoads) device::awaitCopies(), __syncthreads();
+      if (control.flags & Control::MayHavePoints && header().last[turn->probe] < 0) continue;
+    }
+    if (control.flags & Control::Waits) __syncthreads();
+    if (warp < control.marchers) {
+      if (control.flags & Control::HasInterior)
+        choose(List<Members...>(), control.member, [&](auto *member) {
+          runInterior<Rank, X, std::remove_pointer_t<decltype(member)>>(program, Turn(*turn), control.version, warp);
+        });
+    } else if (control.flags & (Control::HasPoints | Control::MayHavePoints)) {
+      const int op = int(turn - turnsOf(program, 0)) >> (__ffs(program.turnsOfOp) - 1);
+      forEachPoint(program, *turn, op, warp, [&](const int (&point)[maxRank], int chunk) {
+        choose(List<Members...>(), control.member, [&](auto *member) {
           using Member = std::remove_pointer_t<decltype(member)>;
           if constexpr (mayScan<Rank, Member> && !packed)
-            if (turn.scans) return runPoint<Rank, X, true, Member>(program, turn, op, point, chunk);
-          if constexpr (!packed || Member::keepsBits) runPoint<Rank, X, false, Member>(program, turn, op, point, chunk);
+            if (turn->scans) return runPoint<Rank, X, true, Member>(program, *turn, point, chunk);
+          if constexpr (!packed || Member::keepsBits) runPoint<Rank, X, false, Member>(program, *turn, point, chunk);
         });
       });
-      continue;
-    }
-#pragma unroll 1
-    for (int image = 1;; turn = turnsOf(program, op)[image++]) {
-      if (turn.share)
-        choose(List<Members...>(), turn.member, [&](auto *member) {
-          runInterior<Rank, X, std::remove_pointer_t<decltype(member)>>(program, turn, warp);
-        });
-      if (image == program.images) break;
     }
   }
+  if (threadIdx.x == 0 && program.findings && !program.recalls) findingsOf(program) = header();
   mover.share = program.stores[warp];
   __syncthreads();
 #pragma unroll 1

@@ -12,7 +12,7 @@ namespace maps::fuse {
 /// A block's tables in shared memory.
 MAPS_DEVICE Header &header() { return at<Header>(device::sharedMemory()); }
 MAPS_DEVICE Turn *turnsOf(const Program &program, int op) {
-  return &at<Turn>(device::sharedMemory() + sizeof(Header)) + op * program.images;
+  return &at<Turn>(device::sharedMemory() + sizeof(Header)) + op * program.turnsOfOp;
 }
 MAPS_DEVICE Points *pointsOf(const Program &program, int op) {
   return &at<Points>(device::sharedMemory() + program.points) + op * program.pointsOfOp;
@@ -117,10 +117,11 @@ MAPS_DEVICE void forEachPoint(const Program &program, const Turn &turn, int op, 
   const Points *pieces = pointsOf(program, op);
   const int lane = int(threadIdx.x % 32), end = lane < program.pointsOfOp ? pieces[lane].endChunk : INT32_MAX;
   int first = 0, last = turn.chunks - 1;
-  if (turn.probe < program.probes && op >= program.probes)
+  if (turn.control.flags & Turn::Control::MayHavePoints)
     first = header().first[turn.probe], last = header().last[turn.probe];
 #pragma unroll 1
-  for (int chunk = first + warp - turn.marchers; chunk <= last; chunk += int(blockDim.x / 32) - turn.marchers) {
+  for (int chunk = first + warp - turn.control.marchers; chunk <= last;
+       chunk += int(blockDim.x / 32) - turn.control.marchers) {
     const Points points = pieces[__popc(__ballot_sync(~0u, end <= chunk))];
     const auto &[x, y, z] = points.spans;
     const unsigned index = 32 * (chunk - points.firstChunk) + lane;
@@ -136,9 +137,9 @@ template <int Rank, class Member>
 inline constexpr bool mayScan = Rank == 1 || Member::rank != Rank || Member::Versions::size == 0;
 
 template <int Rank, int X, bool Scans, class Member>
-MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, int op, const int (&point)[maxRank], int chunk) {
+MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, const int (&point)[maxRank], int chunk) {
   const Form &form = entryOf<Form>(program, program.forms, turn.form);
-  Memory<Rank, X, Scans> memory{program, form, {}, Scans && op < program.probes};
+  Memory<Rank, X, Scans> memory{program, form, {}, Scans && turn.probes};
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) memory.origin[axis] = header().origin[axis];
   at<const Member>(program.data + turn.stage).point(memory, point[0], point[1], point[2]);

@@ -67,6 +67,8 @@ struct Form {
   Aim aim;
   /// Its interior may run on cells that hold anything.
   bool speculable;
+  /// Its interior runs across the seams of a periodic frame, once for all images.
+  bool seamless;
   /// A point may store to a sink before it touches a slot, so a probe cannot tell what the first block must run.
   bool storesEarly;
   std::int8_t slotOfArray[maxArrays];
@@ -89,6 +91,20 @@ struct Op {
 
 /// An op, in one image of a periodic frame. Coordinates count from the window's first cell.
 struct alignas(16) Turn {
+  /// All that a warp needs to find its way to the op's code.
+  struct alignas(4) Control {
+    enum : std::uint8_t {
+      AwaitsLoads = 1,
+      /// It has points; or only if its probe has found any.
+      HasPoints = 2,
+      MayHavePoints = 4,
+      HasInterior = 8,
+      /// A barrier comes first.
+      Waits = 16,
+    };
+    std::uint8_t member, version, marchers, flags;
+  };
+
   short lo[maxRank], hi[maxRank];
   /// The rows of the interior that each of the first `marchers` warps takes. The other warps run points.
   short share;
@@ -97,8 +113,9 @@ struct alignas(16) Turn {
   int origin[maxRank];
   /// The op's points, in runs of up to 32.
   int chunks;
-  std::uint8_t member, version, marchers, form, probe;
-  bool scans;
+  Control control;
+  std::uint8_t form, probe;
+  bool scans, probes;
   /// Where each view's slot is, in units of 16 bytes.
   alignas(8) std::uint16_t views[maxViews];
 };
@@ -124,9 +141,12 @@ struct alignas(16) Points {
   int firstChunk, endChunk;
 };
 
-struct alignas(16) Header {
-  /// The first and the last chunk that each probe found to matter.
+/// The first and the last chunk that each probe found to matter to a tile.
+struct Findings {
   int first[maxProbes], last[maxProbes];
+};
+
+struct alignas(16) Header : Findings {
   /// The window's first cell, as the image that starts in the frame sees it; and the tile's own cells, from there.
   int origin[maxRank];
   Cuboid own;
@@ -154,6 +174,11 @@ struct Program {
   int slotCount, opCount;
   /// The first ops store nothing; they run while the slots load.
   int probes;
+  /// Where each block leaves its Findings or, if it `recalls` them, gets them; or null.
+  Findings *findings;
+  bool recalls;
+  /// The Turns of each op: `images`, or 1 where no op needs more.
+  std::uint8_t turnsOfOp;
   /// Where the Points start in shared memory, and how many each op has.
   int points, pointsOfOp;
   /// The first warps fill in the tables, with 2^groupBits lanes for each op.
@@ -163,7 +188,7 @@ struct Program {
   std::uint64_t attempt;
   /// Where the tables start in `data`. The slots come first.
   int forms, marks, ops;
-  alignas(16) unsigned char data[3744];
+  alignas(16) unsigned char data[3728];
 };
 static_assert(sizeof(Program) <= 4096, "larger parameters cost more to launch");
 

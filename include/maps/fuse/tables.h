@@ -63,19 +63,27 @@ MAPS_DEVICE Points pieceOf(const Program &program, const Form &form, const Regio
   return points;
 }
 
-/// `seen` is the tile in one image.
 template <int Rank, int X>
-MAPS_DEVICE Turn turnOf(const Program &program, const Op &op, const Form &form, const Tile<Rank, X> &seen, int chunks) {
+MAPS_DEVICE Turn turnOf(const Program &program, const Tile<Rank, X> &tile, int number, int image, int chunks) {
+  using Control = Turn::Control;
+  const Op &op = entryOf<Op>(program, program.ops, number);
+  const Form &form = entryOf<Form>(program, program.forms, op.form);
   Turn turn{};
-  turn.stage = op.stage, turn.member = form.member, turn.version = form.version;
-  turn.form = op.form, turn.probe = op.probe, turn.scans = form.aim == Aim::Scan, turn.chunks = chunks;
-  if (form.aim != Aim::Grid) return turn;
+  turn.stage = op.stage, turn.form = op.form, turn.probe = op.probe, turn.chunks = chunks;
+  turn.scans = form.aim == Aim::Scan, turn.probes = number < program.probes;
   // The rim is slow for a warp and quick for the multiprocessor, so it runs beside the interior.
   const int warps = int(blockDim.x / 32);
-  turn.marchers = uint8_t(warps - min(chunks, warps / 2));
+  Control &control = turn.control = {form.member, form.version,
+                                     uint8_t(form.aim == Aim::Grid ? warps - min(chunks, warps / 2) : 0), 0};
+  if (image == 0 && chunks)
+    control.flags = op.probe == noProbe || turn.probes ? Control::HasPoints : Control::MayHavePoints;
+  if (image == 0 && number == program.probes) control.flags |= Control::AwaitsLoads;
+  if (image == 0 && number > program.probes && (chunks || form.aim == Aim::Grid)) control.flags |= Control::Waits;
+  const Tile<Rank, X> seen = tile.image(program, image);
   Region<Rank> needed = seen.core.grown(op.margin), interior = Region<Rank>::of(form.interior);
-  if ((needed & interior).empty()) return turn;
+  if (form.aim != Aim::Grid || (form.seamless && image > 0) || (needed & interior).empty()) return turn;
 
+  control.flags |= Control::HasInterior;
   // Whole lanes store with no masks.
   interior = interior & (form.speculable ? seen.inLanes(needed) : needed);
 #pragma unroll
@@ -86,7 +94,7 @@ MAPS_DEVICE Turn turnOf(const Program &program, const Op &op, const Form &form, 
   }
   const int lines =
       Rank == 1 ? (turn.hi[0] - 1) / (32 * X) - turn.lo[0] / (32 * X) + 1 : interior.extent(1) * interior.extent(2);
-  turn.share = short((lines - 1) / turn.marchers + 1);
+  turn.share = short((lines - 1) / control.marchers + 1);
 #pragma unroll
   for (int view = 0; view < maxViews; ++view) turn.views[view] = form.views[view];
   return turn;
@@ -118,10 +126,8 @@ template <int Rank, int X> MAPS_DEVICE void fillTables(const Program &program, c
       if (exists && number < program.pointsOfOp) pointsOf(program, op)[number] = points;
       chunks = __shfl_sync(~0u, chunks, lane | (group - 1));
     }
-    if (exists && number < program.images)
-      turnsOf(program, op)[number] = turnOf(program, entry, form, tile.image(program, number), chunks);
+    if (exists && number < program.turnsOfOp) turnsOf(program, op)[number] = turnOf(program, tile, op, number, chunks);
   }
-  if (threadIdx.x < maxProbes) header().first[threadIdx.x] = INT32_MAX / 2, header().last[threadIdx.x] = -1;
   if (threadIdx.x > 0) return;
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) {
@@ -129,6 +135,16 @@ template <int Rank, int X> MAPS_DEVICE void fillTables(const Program &program, c
     header().own.lo[axis] = tile.own.lo[axis] - tile.origin[axis],
     header().own.hi[axis] = tile.own.hi[axis] - tile.origin[axis];
   }
+}
+
+MAPS_DEVICE Findings &findingsOf(const Program &program) {
+  return program.findings[blockIdx.x + gridDim.x * (blockIdx.y + size_t(gridDim.y) * blockIdx.z)];
+}
+
+/// For the first maxProbes threads.
+MAPS_DEVICE void startFindings(const Program &program) {
+  header().first[threadIdx.x] = program.recalls ? findingsOf(program).first[threadIdx.x] : INT32_MAX / 2;
+  header().last[threadIdx.x] = program.recalls ? findingsOf(program).last[threadIdx.x] : -1;
 }
 
 } // namespace maps::fuse
