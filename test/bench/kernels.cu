@@ -39,10 +39,6 @@ __global__ void relax([[maps::window(1)]] const T *__restrict__ in, [[maps::inje
   out[y * w + x] = (in[(y - 1) * w + x] + in[y * w + x - 1] + in[y * w + x + 1] + in[(y + 1) * w + x]) / 4;
 }
 
-dim3 cover(int w, int h, int d, dim3 block) {
-  return {(w + block.x - 1) / block.x, (h + block.y - 1) / block.y, (d + block.z - 1) / block.z};
-}
-
 cudaError_t setWeights(const float *taps) { return cudaMemcpyToSymbol(weights, taps, sizeof weights); }
 
 void runConvolve(int radius, const float *in, float *out, int n, dim3 block) {

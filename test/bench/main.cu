@@ -18,12 +18,17 @@ const std::vector<dim3> deepBlocks = {{32, 4, 2}, {8, 8, 8}, {32, 8, 1}, {64, 2,
 /// A plain loop's rate does not depend on its length, so a short one is timed.
 constexpr int loopSteps = 200, plainSteps = 8;
 
+struct Build : Kernels, Loops {};
+const Build plainBuild{plain::kernels(), plain::loops()}, mapscBuild{translated::kernels(), translated::loops()};
+
 template <class T> struct Workload {
   std::string name;
   int n, rank, steps;
-  std::function<void(const Kernels &, T *a, T *b, dim3 block, int steps)> run;
+  std::function<void(const Build &, T *a, T *b, dim3 block, int steps)> run;
   /// NPP's time, where it has the operation.
   std::function<double(T *a, T *b)> peer = nullptr;
+  /// The grids in each buffer.
+  int fields = 1;
 };
 
 template <class T> struct Buffers {
@@ -43,24 +48,24 @@ public:
     if (!picks(name)) return;
     auto cells = static_cast<std::size_t>(std::pow(work.n, work.rank));
     const std::vector<dim3> &blocks = work.rank == 3 ? deepBlocks : flatBlocks;
-    Buffers<T> buffers(cells);
+    Buffers<T> buffers(cells * work.fields);
     T *a = buffers.a.data(), *b = buffers.b.data();
 
-    Buffers<T> expected(cells);
-    work.run(plain::kernels(), expected.a.data(), expected.b.data(), blocks.front(), work.steps);
-    work.run(translated::kernels(), a, b, blocks.front(), work.steps);
+    Buffers<T> expected(cells * work.fields);
+    work.run(plainBuild, expected.a.data(), expected.b.data(), blocks.front(), work.steps);
+    work.run(mapscBuild, a, b, blocks.front(), work.steps);
     Agreement agreement = std::max(buffers.a.compare(expected.a), buffers.b.compare(expected.b));
     wrong += agreement == Agreement::Wrong;
 
     auto rate = [&](double milliseconds) { return static_cast<double>(cells) / milliseconds / 1e6; };
-    auto rateOf = [&](const Kernels &kernels, dim3 block, int steps) {
+    auto rateOf = [&](const Build &kernels, dim3 block, int steps) {
       return steps * rate(millisecondsPerCall([&] { work.run(kernels, a, b, block, steps); }));
     };
-    double mapsc = rateOf(translated::kernels(), blocks.front(), work.steps), best = 0;
-    for (dim3 block : blocks) best = std::max(best, rateOf(plain::kernels(), block, std::min(work.steps, plainSteps)));
+    double mapsc = rateOf(mapscBuild, blocks.front(), work.steps), best = 0;
+    for (dim3 block : blocks) best = std::max(best, rateOf(plainBuild, block, std::min(work.steps, plainSteps)));
     std::string peer = work.peer ? std::to_string(std::lround(rate(work.peer(a, b)))) : "-";
     double copy =
-        rate(millisecondsPerCall([&] { check(cudaMemcpyAsync(b, a, buffers.a.bytes(), cudaMemcpyDeviceToDevice)); }));
+        rate(millisecondsPerCall([&] { check(cudaMemcpyAsync(b, a, cells * sizeof(T), cudaMemcpyDeviceToDevice)); }));
 
     const char *verdicts[] = {"equal", "close", "WRONG"};
     std::printf("%-22s %7.0f %7.0f %7s %7.0f %8.2fx %7.0f%%  %s\n", name.c_str(), best, mapsc, peer.c_str(), copy,
@@ -72,11 +77,11 @@ public:
     std::string name = "host " + std::to_string(n) + "^2";
     if (!picks(name)) return;
     Buffers<float> buffers(static_cast<std::size_t>(n) * n);
-    auto timeOf = [&](const Kernels &kernels) {
+    auto timeOf = [&](const Build &kernels) {
       return hostMicrosecondsPerCall(
           [&] { kernels.convolve(1, buffers.a.data(), buffers.b.data(), n, flatBlocks.front()); });
     };
-    double plainTime = timeOf(plain::kernels()), mapscTime = timeOf(translated::kernels());
+    double plainTime = timeOf(plainBuild), mapscTime = timeOf(mapscBuild);
     std::printf("%-22s %7.2f %7.2f  microseconds a launch\n", name.c_str(), plainTime, mapscTime);
   }
 
@@ -101,33 +106,34 @@ void addConvolutions(Table &table) {
   taps.randomise(3);
   float hostTaps[maxTaps];
   check(cudaMemcpy(hostTaps, taps.data(), sizeof hostTaps, cudaMemcpyDeviceToHost));
-  check(plain::kernels().setWeights(hostTaps));
-  check(translated::kernels().setWeights(hostTaps));
+  check(plainBuild.setWeights(hostTaps));
+  check(mapscBuild.setWeights(hostTaps));
 
   for (int n : {16384, 16383, 16386, 2048, 256})
     for (int radius : {1, 2, 3, 4, 6}) {
       std::string side = std::to_string(2 * radius + 1);
-      table.addThroughput<float>({side + "x" + side, n, 2, 1,
-                                  [=](const Kernels &kernels, float *a, float *b, dim3 block, int) {
-                                    kernels.convolve(radius, a, b, n, block);
-                                  },
-                                  [&](float *a, float *b) { return nppMilliseconds(radius, taps.data(), a, b, n); }});
+      table.addThroughput<float>(
+          {side + "x" + side, n, 2, 1,
+           [=](const Build &kernels, float *a, float *b, dim3 block, int) { kernels.convolve(radius, a, b, n, block); },
+           [&](float *a, float *b) { return nppMilliseconds(radius, taps.data(), a, b, n); }});
     }
 }
 
 void addSevenPoint(Table &table) {
   for (int n : {512, 511, 514, 128})
-    table.addThroughput<float>({"7-point", n, 3, 1, [=](const Kernels &kernels, float *a, float *b, dim3 block, int) {
+    table.addThroughput<float>({"7-point", n, 3, 1, [=](const Build &kernels, float *a, float *b, dim3 block, int) {
                                   kernels.sevenPoint(a, b, n, block);
                                 }});
 }
 
-template <class T, class Loop>
-void addLoop(Table &table, const char *name, Loop Kernels::*loop, int rank, std::initializer_list<int> sides) {
+template <class T, class Part>
+void addLoop(Table &table, const char *name, Loop<T> Part::*loop, int rank, std::initializer_list<int> sides,
+             int fields = 1) {
   for (int n : sides)
-    table.addThroughput<T>({name, n, rank, loopSteps, [=](const Kernels &kernels, T *a, T *b, dim3 block, int steps) {
-                              (kernels.*loop)(a, b, n, steps, block);
-                            }});
+    table.addThroughput<T>(
+        {name, n, rank, loopSteps,
+         [=](const Build &build, T *a, T *b, dim3 block, int steps) { (build.*loop)(a, b, n, steps, block); }, nullptr,
+         fields});
 }
 
 } // namespace
@@ -141,9 +147,16 @@ int main(int argc, char **argv) try {
               "outputs");
   addConvolutions(table);
   addSevenPoint(table);
-  addLoop<float>(table, "jacobi float", &Kernels::jacobiFloat, 2, {16384, 16386, 2048, 1024, 256});
-  addLoop<double>(table, "jacobi double", &Kernels::jacobiDouble, 2, {16384, 2048, 256});
-  addLoop<float>(table, "7-point loop", &Kernels::sevenPointLoop, 3, {512, 128});
+  addLoop(table, "jacobi float", &Kernels::jacobiFloat, 2, {16384, 16386, 2048, 1024, 512, 256});
+  addLoop(table, "jacobi double", &Kernels::jacobiDouble, 2, {16384, 2048, 256});
+  addLoop(table, "7-point loop", &Kernels::sevenPointLoop, 3, {512, 128});
+  addLoop(table, "life", &Loops::life, 2, {16384, 1024});
+  addLoop(table, "fdtd", &Loops::fdtd, 2, {8192, 1024, 256}, 2);
+  addLoop(table, "gray-scott", &Loops::grayScott, 2, {8192, 1024}, 2);
+  addLoop(table, "red-black", &Loops::redBlack, 2, {8192, 1024});
+  addLoop(table, "clamped mean", &Loops::clampedMean, 2, {8192, 1024});
+  addLoop(table, "burgers", &Loops::burgers, 1, {1 << 26, 1 << 20});
+  addLoop(table, "3-D wave", &Loops::wave, 3, {400, 100});
   table.addHostTime(64);
   table.addHostTime(2048);
   return table.exitStatus();

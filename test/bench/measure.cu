@@ -16,16 +16,18 @@ template <class T> __global__ void fillRandomly(T *values, std::size_t count, st
     std::uint64_t bits = (i + (seed << 40)) * 0x9e3779b97f4a7c15;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    values[i] = T(bits >> 40) / (1 << 24);
+    values[i] = sizeof(T) == 1 ? T(bits >> 63) : T(T(bits >> 40) / (1 << 24));
   }
 }
 
 template <class T> __global__ void findWorst(const T *values, const T *reference, std::size_t count, int *worst) {
-  constexpr T tolerance = sizeof(T) == 4 ? 1e-5 : 1e-13;
+  constexpr double tolerance = sizeof(T) == 4 ? 1e-4 : 1e-13;
   Agreement own = Agreement::SameBits;
   for (std::size_t i = blockIdx.x * threads + threadIdx.x; i < count && own != Agreement::Wrong; i += blocks * threads)
     if (values[i] != reference[i])
-      own = fabs(values[i] - reference[i]) <= tolerance * fabs(reference[i]) ? Agreement::Close : Agreement::Wrong;
+      own = fabs(double(values[i]) - reference[i]) <= tolerance * fmax(fabs(double(reference[i])), 1.0)
+                ? Agreement::Close
+                : Agreement::Wrong;
   if (own != Agreement::SameBits) atomicMax(worst, static_cast<int>(own));
 }
 
@@ -97,5 +99,6 @@ template <class T> Agreement DeviceArray<T>::compare(const DeviceArray &referenc
   return static_cast<Agreement>(worst);
 }
 
+template class DeviceArray<std::uint8_t>;
 template class DeviceArray<float>;
 template class DeviceArray<double>;

@@ -26,7 +26,7 @@ public:
   T *data() const { return memory.get(); }
   std::size_t bytes() const { return count * sizeof(T); }
 
-  /// Fills it with values in [0, 1).
+  /// Fills it with values in [0, 1); bytes with 0 and 1.
   void randomise(unsigned seed);
   Agreement compare(const DeviceArray &reference) const;
 
