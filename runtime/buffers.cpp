@@ -48,6 +48,23 @@ bool Buffers::writesASymbol(const std::vector<Symbol> &symbols) {
   return false;
 }
 
+bool Buffers::conflicts(const Footprint &footprint, int home) {
+  const auto isTaken = [&](const Sink &sink) {
+    const void *pointer = footprint.arrays[sink.array];
+    const int number = find(pointer, home);
+    return number != none &&
+           (buffers_[number].accessed ||
+            (buffers_[number].sink.first && (!sink.fresh || buffers_[number].sink != std::pair(sink.writer, pointer))));
+  };
+  const auto isSink = [&](const Access &access) {
+    return std::ranges::any_of(buffers_, [&](const Buffer &buffer) {
+      return buffer.sink.first &&
+             holds(buffer.allocation, reinterpret_cast<std::uintptr_t>(footprint.arrays[access.array]));
+    });
+  };
+  return std::ranges::any_of(footprint.sinks, isTaken) || std::ranges::any_of(footprint.accesses, isSink);
+}
+
 Buffers::Resolved Buffers::resolve(const Footprint &footprint, int home) {
   Resolved result{nullptr, {footprint.domain, {}, {}}, std::vector(footprint.arrays.size(), none)};
   const auto refuse = [](const char *why) { return Resolved{why, {}, {}}; };
@@ -65,6 +82,7 @@ Buffers::Resolved Buffers::resolve(const Footprint &footprint, int home) {
 
     Buffer &buffer = buffers_[number];
     buffer.written |= access.kind != Access::Kind::Read;
+    buffer.accessed = true;
     if (std::exchange(access.anywhere, false)) {
       if (access.kind == Access::Kind::Write) access.kind = Access::Kind::MayWrite;
       access.address = {};
@@ -77,8 +95,14 @@ Buffers::Resolved Buffers::resolve(const Footprint &footprint, int home) {
     work.accesses.push_back(access);
   }
 
-  for (const auto &[allocation, written] : buffers_)
-    work.bufferBytes.push_back(static_cast<Index>(allocation.end - allocation.begin));
+  for (const Sink &sink : footprint.sinks) {
+    const int number = result.bufferOfArray[sink.array] = find(footprint.arrays[sink.array], home);
+    if (number == none || buffers_[number].accessed)
+      return refuse("an array that a small launch writes has no allocation of its own");
+    buffers_[number].written = true, buffers_[number].sink = {sink.writer, footprint.arrays[sink.array]};
+  }
+
+  for (int number = 0; number < std::ssize(buffers_); ++number) work.bufferBytes.push_back(bytesOf(number));
   // A pointer shifted out of its array, as for indices from 1, may lie in the allocation next door.
   for (std::size_t array = 0; array < reached.size(); ++array) {
     const Interval hull = reached[array].hull();

@@ -20,15 +20,20 @@ public:
   /// The buffer that holds `pointer`; none unless that is plain memory of `home`, the current device. Numbers go by
   /// first use, so a loop has the same ones, and the same plans, each time it is entered.
   int find(const void *pointer, int home);
+  /// Whether the launch must follow a gather: devices know nothing of each other's stores to a sink.
+  bool conflicts(const Footprint &footprint, int home);
   Resolved resolve(const Footprint &footprint, int home);
 
   std::uintptr_t addressOf(int buffer) const { return buffers_[buffer].allocation.begin; }
+  Index bytesOf(int buffer) const { return static_cast<Index>(buffers_[buffer].allocation.end - addressOf(buffer)); }
   void clear();
 
 private:
   struct Buffer {
     Allocation allocation;
-    bool written = false;
+    bool written = false, accessed = false;
+    /// For a sink, its writer and its pointer.
+    std::pair<const void *, const void *> sink = {};
   };
 
   bool writesASymbol(const std::vector<Symbol> &symbols);

@@ -51,9 +51,6 @@ bool Executor::reserve(const State &state) {
       const bool needsSnapshot = state.buffers[buffer].needsSnapshots && !extent.empty();
       if (segment.extent.contains(extent) && (segment.snapshot || !needsSnapshot)) continue;
       if (!grow(buffer, device, extent, needsSnapshot)) return false;
-      if (!needsSnapshot || staging_ || machine_.devices()[device] == machine_.home()) continue;
-      staging_ = machine_.allocate(machine_.home(), 2 * mergeChunk);
-      if (!staging_) return false;
     }
   return true;
 }
@@ -62,6 +59,10 @@ bool Executor::grow(int buffer, int device, Interval extent, bool needsSnapshot)
   extent.begin -= misalignment(buffers_.addressOf(buffer), extent.begin, alignment);
   extent.end = extent.begin + (extent.bytes() + alignment - 1) / alignment * alignment;
   const int physical = machine_.devices()[device];
+  if (needsSnapshot && !staging_ && physical != machine_.home()) {
+    staging_ = machine_.allocate(machine_.home(), 2 * mergeChunk);
+    if (!staging_) return false;
+  }
   char *memory = machine_.allocate(physical, extent.bytes() * (needsSnapshot ? 2 : 1));
   if (!memory) return false;
 
@@ -75,6 +76,18 @@ bool Executor::grow(int buffer, int device, Interval extent, bool needsSnapshot)
       copy(locate(buffer, device, old.extent.begin, snapshot), {from, physical}, old.extent.bytes(),
            machine_.homeStream());
   machine_.free(old.values);
+  return true;
+}
+
+bool Executor::replicate(int buffer) {
+  const Index bytes = buffers_.bytesOf(buffer);
+  for (int device = 0; device < std::ssize(segments_[buffer]); ++device) {
+    if (segments_[buffer][device].values) continue;
+    if (!grow(buffer, device, {0, bytes}, true)) return false;
+    copy(locate(buffer, device, 0), locate(buffer, userBuffer, 0), bytes, machine_.homeStream());
+    copy(locate(buffer, device, 0, true), locate(buffer, device, 0), bytes, machine_.homeStream());
+    replicas_.emplace_back(buffer, device);
+  }
   return true;
 }
 
@@ -173,6 +186,7 @@ void Executor::finish(const GatherPlan &plan) {
   machine_.join();
   for (const GatherPlan::Store &each : plan.stores) store(each);
   for (const GatherPlan::Merge &each : plan.merges) merge(each);
+  for (const auto &[buffer, device] : replicas_) merge({buffer, device, {0, buffers_.bytesOf(buffer)}});
   for (const auto &[variable, saved, bytes] : borrowed_) {
     copy(variable, saved, bytes, machine_.homeStream());
     machine_.free(saved.address);

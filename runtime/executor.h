@@ -19,6 +19,9 @@ public:
   /// Gives each device the home device's value of a variable, until finish(). False is as for reserve().
   bool share(const Symbol &symbol);
 
+  /// Gives each device all of a sink, whose changes finish() merges. False is as for reserve().
+  bool replicate(int buffer);
+
   Outcome run(const Plan &plan, Task &task, const std::vector<void *> &originals,
               const std::vector<int> &bufferOfArray);
 
@@ -58,6 +61,8 @@ private:
   std::vector<std::vector<Segment>> segments_;
   /// Room on the home device to merge from devices whose memory it may be unable to read.
   char *staging_ = nullptr;
+  /// The buffer and the device of each replica.
+  std::vector<std::pair<int, int>> replicas_;
   std::vector<const void *> sharedSymbols_;
   std::vector<Borrowed> borrowed_;
 };

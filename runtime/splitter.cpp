@@ -25,7 +25,7 @@ bool Splitter::mayHoldBack(const Launch &launch) {
 void Splitter::run(std::span<Launch> launches) {
   for (Launch &launch : launches) {
     // Segments were filled in the order of one stream. Another may have written the buffers since.
-    if (std::exchange(stream_, launch.stream) != launch.stream) gather();
+    if (std::exchange(stream_, launch.stream) != launch.stream || buffers_.conflicts(launch.footprint, home_)) gather();
     if (const char *refusal = admit(launch)) {
       gather();
       runWhole(launch, refusal);
@@ -68,9 +68,12 @@ void Splitter::runAdmitted() {
 
   // Nothing after this can fail for want of memory, the gather included.
   outOfMemory_ = !executor_->reserve(plans_.state());
-  for (const Admitted &each : admitted)
+  for (const Admitted &each : admitted) {
     for (const Symbol &symbol : each.launch->footprint.symbols)
       outOfMemory_ = outOfMemory_ || !executor_->share(symbol);
+    for (const Sink &sink : each.launch->footprint.sinks)
+      outOfMemory_ = outOfMemory_ || !executor_->replicate(each.bufferOfArray[sink.array]);
+  }
   if (outOfMemory_) {
     gather();
     for (const Admitted &each : admitted) runWhole(*each.launch, noMemory);

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace maps {
@@ -43,6 +44,14 @@ struct Symbol {
   std::size_t bytes = 0;
 };
 
+/// An array that a task only writes, where the data decides which point writes an element. It has no Access.
+struct Sink {
+  int array = 0;
+  const void *writer = nullptr;
+  /// No element is one that an earlier task with this writer and this pointer has written.
+  bool fresh = false;
+};
+
 /// The memory that one launch touches, as a function of the points that it computes.
 struct Footprint {
   /// Why the launch must stay on one device, or null. When it is set, the other members mean nothing.
@@ -54,6 +63,7 @@ struct Footprint {
   std::vector<void *> arrays;
   std::vector<Access> accesses;
   std::vector<Symbol> symbols;
+  std::vector<Sink> sinks;
 };
 
 /// What ran, for MAPS_LOG. Both strings are literals.
@@ -71,6 +81,10 @@ public:
   virtual ~Task() = default;
   /// The generated Stage, with the argument values; null for a task that stands for several launches.
   virtual const void *stage() const { return nullptr; }
+  /// The extents that the stage has from the GPU's memory, and how many there are.
+  virtual std::pair<Index *, int> extents() { return {}; }
+  /// Fills those in, and waits for the launch's stream to do so. False unless they are constants, and could be read.
+  virtual bool readExtents() { return true; }
   /// Needs the launch's device to be current. It may wait for the launch's stream, to read a __constant__ extent.
   virtual Footprint footprint() = 0;
   /// Runs the whole launch on the current device, on the user's buffers and stream.

@@ -26,6 +26,12 @@ public:
   const void *stage() const override { return &stage_; }
   cudaStream_t stream() const { return stream_; }
 
+  std::pair<Index *, int> extents() override {
+    if constexpr (Stage::observations > 0) return {stage_.observed, Stage::observations};
+    return {};
+  }
+  bool readExtents() override { return !Stage::loadsExtents && observeNow(); }
+
   Footprint footprint() override {
     Footprint footprint;
     // A launch that is still queued may change an extent in device memory.

@@ -10,6 +10,8 @@ namespace maps::fuse {
 namespace {
 
 constexpr std::size_t mostRoles = 16;
+/// The model is rough, so a pass must promise to take at most this share of the time.
+constexpr double worthwhileShare = 0.85;
 constexpr const char *noGain = "a pass would be no faster";
 
 /// The launches in one step of the loop.
@@ -62,9 +64,14 @@ private:
   };
 
   const char *obstacleIn(const Scene &scene) const {
-    const auto scans = [](const Role &role) { return role.form.aim == Aim::Scan; };
-    if (scene.obstacle || !terms_.split || std::ranges::none_of(scene.roles, scans)) return scene.obstacle;
-    return "it is split, and a small launch in it may touch any device's cells";
+    // Only the device with the user's buffer could follow an address that is in no cell.
+    const auto mayStray = [&](const Role &role) {
+      return role.form.aim == Aim::Scan && std::ranges::any_of(role.form.slotOfArray, [&](int slot) {
+               return slot >= 0 && !scene.slots[slot].fillsAllocation();
+             });
+    };
+    if (scene.obstacle || !terms_.split || std::ranges::none_of(scene.roles, mayStray)) return scene.obstacle;
+    return "it is split, and a small launch in it may touch memory beside the grid";
   }
 
   /// The most launches, from the first, that have a scene.
@@ -142,7 +149,7 @@ private:
   /// The multiple of `unit` launches, up to `most`, for which a pass saves the largest share of the time; or 0.
   int bestLength(const Run &run, int first, int unit, int most, bool last) {
     int best = 0;
-    double bestShare = 0.95;
+    double bestShare = worthwhileShare;
     static const int forced = std::getenv("MAPS_STEPS") ? std::atoi(std::getenv("MAPS_STEPS")) : 0;
     if (forced) most = std::min(forced * unit, most);
     for (int length = std::max(unit, 2); length <= std::min(most, longestPass); length += unit) {
@@ -195,7 +202,7 @@ private:
   void finish(const Run &run, int first, int step, int depth) {
     const int steps = static_cast<int>(ceilDiv(run.size() - first, step)), fewest = (run.size() - first) / depth;
     std::vector<Choice> best;
-    double least = microsecondsAlone(run, first, run.size()) +
+    double least = worthwhileShare * microsecondsAlone(run, first, run.size()) +
                    microsecondsFor(*state_.scene, run.homeward(state_.away, first), *machine_);
     for (int passes = std::max(fewest, 1); passes <= std::min(fewest + 2, steps); ++passes)
       for (const int lean : {0, 1}) {

@@ -141,7 +141,7 @@ std::uint32_t Catalogue::follow(const Kernel *kernel, const Outline &outline) {
     // The launches are one more axis, along which no two points may meet.
     Access all = *now;
     all.address.slope[2] = now->address.constant - trail->last.address.constant;
-    all.where.hi[2] = all.where.lo[2] + std::min<Index>(trail->count + 1, longestPass);
+    all.where.hi[2] = all.where.lo[2] + trail->count + 1;
     const bool goesOn = trail->count > 0 && (trail->count == 1 || trail->spacing == all.address.slope[2]) &&
                         now->where.extent(2) == 1 && same(now->where, trail->last.where) &&
                         now->bytes == trail->last.bytes && sameSlopes(now->address, trail->last.address) &&

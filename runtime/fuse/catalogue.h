@@ -40,7 +40,7 @@ public:
   struct Found {
     /// Null where an allocation has been freed since the entry was made. The caller must then clear().
     Entry *entry;
-    /// A bit for each array that the launch writes only where the kernel's recent launches have not.
+    /// A bit for each array that the launch writes only where the kernel has not since this bit was last clear.
     std::uint32_t fresh;
   };
   Found find(const Fusion &fusion, int member, const void *stage);
@@ -69,8 +69,5 @@ private:
   Outline latest_;
   std::uint64_t epoch_ = 1;
 };
-
-/// No pass takes more launches than this.
-inline constexpr int longestPass = 48;
 
 } // namespace maps::fuse

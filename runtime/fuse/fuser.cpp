@@ -60,6 +60,7 @@ void Fuser::settle() {
   runtime::gather();
   spares_.release(latest_.stream);
   stream_.reset();
+  extents_.forget();
 }
 
 void Fuser::submit(Launch launch) {
@@ -67,6 +68,7 @@ void Fuser::submit(Launch launch) {
   repeats_.flush(), rotation_.flush();
   const int member = memberFor(launch);
   if (member < 0 || !canWaitIn(launch.stream)) return runNow(std::move(launch), nullptr);
+  if (const char *obstacle = extents_.give(launch, !captures_)) return runNow(std::move(launch), obstacle);
 
   Catalogue::Found found{};
   if (!catalogue_.isFull() && !batcher_.isFull()) found = catalogue_.find(*fusion_, member, launch.task->stage());
@@ -201,7 +203,9 @@ void Fuser::drain(bool last) {
     const Batch &batch = batcher_.plan(cues_, state_, terms_);
     int taken = 0;
     done = std::ranges::all_of(batch.steps, [&](const Batch::Step &step) {
-      if (!run(step, std::span(launches_).subspan(taken, step.launches))) return false;
+      if (!run(step, std::span(launches_).subspan(taken, step.launches),
+               std::span(cues_).subspan(taken, step.launches)))
+        return false;
       taken += step.launches;
       return true;
     });
@@ -214,7 +218,7 @@ void Fuser::drain(bool last) {
 }
 
 /// Returns false, having issued nothing, where there is no memory for a spare copy.
-bool Fuser::run(const Batch::Step &step, std::span<Launch> launches) {
+bool Fuser::run(const Batch::Step &step, std::span<Launch> launches, std::span<const Cue> cues) {
   if (step.scene != state_.scene) state_ = {}, probes_.forget();
   if (step.pass) {
     for (const Pass::Buffer &buffer : step.pass->pass.buffers) {
@@ -236,10 +240,14 @@ bool Fuser::run(const Batch::Step &step, std::span<Launch> launches) {
     }
     return true;
   }
+  bool fresh = true;
+  for (std::size_t launch = 0; launch < cues.size(); ++launch)
+    fresh &= !(step.pass->pass.roles[launch]->sinks & ~cues[launch].fresh);
   const void *stages[longestPass];
   std::ranges::transform(launches, stages, [](const Launch &launch) { return launch.task->stage(); });
-  runtime::issue(next.standingFor(
-      passTask(*step.scene, *step.pass, stages, spares_, terms_.spares ? &probes_ : nullptr, next.stream), launches));
+  runtime::issue(next.standingFor(passTask(*step.scene, *step.pass, stages, fresh, spares_,
+                                           terms_.spares && !terms_.split ? &probes_ : nullptr, next.stream),
+                                  launches));
   state_.scene = step.scene, state_.away = step.pass->pass.after;
   return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuse/batch.h"
+#include "fuse/extents.h"
 #include "fuse/probes.h"
 #include "fuse/rotation.h"
 
@@ -36,12 +37,13 @@ private:
   bool startRotation(Entry &copy);
   bool keepsGpuWaiting();
   void drain(bool last);
-  bool run(const Batch::Step &step, std::span<runtime::Launch> launches);
+  bool run(const Batch::Step &step, std::span<runtime::Launch> launches, std::span<const Cue> cues);
   void settle();
 
   int device_;
   Catalogue catalogue_;
   Batcher batcher_;
+  Extents extents_;
   Spares spares_;
   Probes probes_;
   Repeats repeats_;

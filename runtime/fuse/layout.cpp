@@ -108,6 +108,25 @@ Offsets offsetsOf(const Scene &scene, const Pass &pass) {
   return offsets;
 }
 
+/// As in Op::waits.
+std::vector<bool> barriersOf(const Pass &pass) {
+  std::vector<bool> waits;
+  unsigned read = ~0U, written = ~0U;
+  for (const Role *role : pass.roles) {
+    unsigned reads = 0, writes = 0;
+    for (std::size_t slot = 0; slot < role->uses.size(); ++slot) {
+      reads |= static_cast<unsigned>(role->uses[slot].reads) << slot;
+      writes |= static_cast<unsigned>(!role->uses[slot].written.empty()) << slot;
+    }
+    // A scan may also store outside the slots.
+    if (waits.emplace_back((reads & written) || (writes & (read | written)) || role->form.aim == Aim::Scan))
+      read = written = 0;
+    read |= reads, written |= writes;
+  }
+  waits.front() = true;
+  return waits;
+}
+
 std::uint64_t inverseOf(Index divisor) { return divisor > 1 ? UINT64_MAX / divisor + 1 : 0; }
 
 } // namespace
@@ -160,6 +179,7 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
     slot.row = layout.address.slope[1], slot.plane = layout.address.slope[2];
     slot.rowInverse = inverseOf(slot.row), slot.planeInverse = inverseOf(slot.plane);
     slot.cells = narrow(layout.cells), slot.box = narrow(buffer.box), slot.changing = narrow(buffer.changing);
+    slot.inWords = layout.inWords;
     slot.margin = buffer.margin, slot.cell = static_cast<int>(layout.cell()), slot.shared = static_cast<int>(shared);
     shared += bitsOf(layout, tiling.columns) * tiling.window[0] * tiling.window[1] * tiling.window[2] / 8;
   }
@@ -174,10 +194,11 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
     form.firstMark = static_cast<std::uint8_t>(marks);
     for (const Mark &mark : role->marks) entryIn<Mark>(program, program.marks, marks++) = mark;
   }
+  const std::vector<bool> waits = barriersOf(pass);
   for (int op = 0; op < program.opCount; ++op)
-    entryIn<Op>(program, program.ops,
-                op) = {pass.margins[op], static_cast<std::uint16_t>(offsets.stages[op]),
-                       static_cast<std::uint8_t>(std::ranges::find(roles, pass.roles[op]) - roles.begin()), noProbe};
+    entryIn<Op>(program, program.ops, op) = {
+        pass.margins[op], static_cast<std::uint16_t>(offsets.stages[op]),
+        static_cast<std::uint8_t>(std::ranges::find(roles, pass.roles[op]) - roles.begin()), noProbe, waits[op]};
   return {tiling.columns == packedColumns ? scene.fusion->packedPass : scene.fusion->pass, tiling.columns,
           tiling.threads, static_cast<int>(shared + bytesAfterSlots(scene, pass, tiling.columns)), program};
 }

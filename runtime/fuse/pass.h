@@ -10,6 +10,9 @@
 
 namespace maps::fuse {
 
+/// No pass takes more launches than this.
+inline constexpr int longestPass = 48;
+
 /// The last `launches` launches wrote nothing through this pointer that is needed.
 struct Discard {
   const void *pointer;

@@ -196,6 +196,8 @@ private:
     reach.lo[0] = quotient(reach.lo[0], view.cell), reach.hi[0] = quotient(reach.hi[0] - 1, view.cell) + 1;
     slot->cells = hull(slot->cells, spread(interior, reach));
     slot->written |= view.output;
+    for (const Piece &piece : role.entry->outline.pieces)
+      slot->inWords &= piece.array != view.array || piece.bytes % 4 == 0;
     role.slotOfView[number] = static_cast<std::int8_t>(slot - scene_.slots.begin());
     Use &use = role.uses[slot - scene_.slots.begin()];
     use.traffic += static_cast<int>(reach.extent(2));
@@ -300,6 +302,7 @@ private:
     Use &use = role.uses[slot];
     if (stores(piece)) use.written = hull(use.written, cells);
     use.reads |= !stores(piece);
+    scene_.slots[slot].inWords &= piece.bytes % 4 == 0;
   }
 
   const char *placeRim(Role &role, std::span<const std::optional<Placement>> placements) {

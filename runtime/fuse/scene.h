@@ -18,8 +18,13 @@ struct Layout {
   /// An argument through which it is used.
   const char *pointer = nullptr;
   Allocation allocation;
+  /// As in Slot.
+  bool inWords = true;
 
   Index cell() const { return address.slope[0]; }
+  bool fillsAllocation() const {
+    return cells.points() * cell() == static_cast<Index>(allocation.end - allocation.begin);
+  }
   Allocation range() const { return rangeOf(cells); }
   Allocation rangeOf(const Box &box) const {
     return {static_cast<std::uintptr_t>(address.min(box)), static_cast<std::uintptr_t>(address.max(box) + cell())};

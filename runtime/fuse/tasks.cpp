@@ -36,9 +36,9 @@ private:
 
 class PassTask final : public Task {
 public:
-  PassTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages, Spares &spares, Probes *probes,
-           cudaStream_t stream)
-      : scene_(scene), pass_(blueprint.pass), launches_(blueprint.launches), stream_(stream) {
+  PassTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages, bool fresh, Spares &spares,
+           Probes *probes, cudaStream_t stream)
+      : scene_(scene), pass_(blueprint.pass), launches_(blueprint.launches), fresh_(fresh), stream_(stream) {
     for (const Pass::Buffer &buffer : pass_.buffers) {
       const auto numberOf = [&](Place place) {
         return place == Place::Nowhere ? -1 : arrays_.add(spares.cornerOf(scene, buffer.slot, place));
@@ -63,7 +63,10 @@ public:
       const Outline &outline = role.entry->outline;
       footprint.symbols.insert(footprint.symbols.end(), outline.symbols.begin(), outline.symbols.end());
       for (std::size_t array = 0; array < outline.arrays.size(); ++array)
-        if (const auto [begin, end] = role.ranges[array]; begin < end)
+        if (role.sinks >> array & 1)
+          footprint.sinks.push_back(
+              {arrays_.add(outline.arrays[array].pointer), scene_.fusion->members[role.form.member].kernel, fresh_});
+        else if (const auto [begin, end] = role.ranges[array]; begin < end)
           footprint.accesses.push_back(
               {arrays_.add(outline.arrays[array].pointer),
                Access::Kind::Read,
@@ -161,7 +164,7 @@ private:
       slot.from = originOf(route.from), slot.to = originOf(route.to), slot.rest = originOf(route.rest),
       slot.home = originOf(route.home);
     }
-    program.part = narrow(part);
+    program.part = narrow(part), program.leads = std::ranges::equal(part.lo, scene_.frame.lo);
     const auto column = static_cast<int>(firstColumn(scene_, launch.columns));
     program.origin[0] = column + (program.part.lo[0] - column) / launch.columns * launch.columns;
     unsigned tiles[maxRank];
@@ -176,6 +179,7 @@ private:
   const Scene &scene_;
   const Pass &pass_;
   std::vector<Blueprint::Launch> launches_;
+  bool fresh_;
   cudaStream_t stream_;
   Arrays arrays_;
   std::vector<Route> routes_;
@@ -282,9 +286,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Task> passTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages,
+std::unique_ptr<Task> passTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages, bool fresh,
                                Spares &spares, Probes *probes, cudaStream_t stream) {
-  return std::make_unique<PassTask>(scene, blueprint, stages, spares, probes, stream);
+  return std::make_unique<PassTask>(scene, blueprint, stages, fresh, spares, probes, stream);
 }
 
 std::unique_ptr<Task> moveTask(const Scene &scene, std::span<const Move> moves, const Spares &spares,

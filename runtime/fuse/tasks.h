@@ -6,9 +6,9 @@
 
 namespace maps::fuse {
 
-/// `stages` are those of the pass's launches. The scene and the blueprint must outlive the task. With `probes`, it
-/// must run at once.
-std::unique_ptr<Task> passTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages,
+/// `stages` are those of the pass's launches, and `fresh` is as in Sink. The scene and the blueprint must outlive the
+/// task. With `probes`, it must run at once.
+std::unique_ptr<Task> passTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages, bool fresh,
                                Spares &spares, Probes *probes, cudaStream_t stream);
 
 std::unique_ptr<Task> moveTask(const Scene &scene, std::span<const Move> moves, const Spares &spares,

@@ -1,19 +1,9 @@
-// The model that picks a pass's tiles, and says whether it beats its launches run one by one.
+// Picks a pass's tiles.
 #pragma once
 
-#include "fuse/pass.h"
+#include "fuse/cost.h"
 
 namespace maps::fuse {
-
-struct Machine {
-  host::Gpu gpu;
-  /// For a block, and for a multiprocessor.
-  int sharedBytes = 0, sharedBytesInAll = 0;
-  /// The threads of the fusion's kernels that a multiprocessor has registers for.
-  int threads = 0, packedThreads = 0;
-
-  static Machine current(const Fusion &fusion);
-};
 
 struct Tiling {
   /// As in Fusion, or packedColumns.
@@ -36,8 +26,5 @@ struct Tilings {
 
 /// Nothing where no tile fits.
 std::optional<Tilings> tile(const Scene &scene, const Pass &pass, const Machine &machine);
-
-double microsecondsAlone(const Scene &scene, const Role &role, const Machine &machine);
-double microsecondsFor(const Scene &scene, std::span<const Move> moves, const Machine &machine);
 
 } // namespace maps::fuse

@@ -21,14 +21,15 @@ public:
     std::string text =
         "// Its part in a pass that keeps the arrays' tiles in shared memory.\nstruct Fusible : Stage {\n";
     text += "  using Versions = maps::List<" + versionsText(interiors) + ">;\n";
-    text += formatv("  static constexpr bool keepsBits = {0}, copies = {1}, ignoresPlace = {2};\n\n", member_.keepsBits,
+    text += formatv("  static constexpr bool keepsBits = {0}, copies = {1}, ignoresPlace = {2};\n", member_.keepsBits,
                     stage_.interiors.size() == 1 && stage_.interiors[0].residence.copies, member_.flow.ignoresPlace);
+    text += formatv("  static constexpr int accesses = {0};\n\n", member_.accesses);
     text += "  template <class Memory>\n  MAPS_DEVICE void point(Memory &memory, [[maybe_unused]] int px, "
             "[[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
     ir::Printer printer = members_;
     for (auto [access, array] : member_.arrayOfAccess)
       if (llvm::is_contained(stage_.arrays, array)) printer.redirected[access] = numberOf(array);
-    text += printer.block(stage_.point, 4) + "  }\n\n" + traceText();
+    text += printer.block(member_.point, 4) + "  }\n\n" + traceText();
     return text + comparisonsText() + "};\n";
   }
 
@@ -97,7 +98,9 @@ private:
     for (const Interior &interior : stage_.interiors)
       for (const auto &fixed : interior.fixed) geometric.insert(fixed.first);
     lines.emplace_back("return true;");
-    return host_.function("bool hasOutlineOf(const Stage &other) const", {"return " + sameText(geometric) + ";"}) +
+    return host_.function("bool hasOutlineOf(const Stage &other) const",
+                          {"return " + sameText(geometric) +
+                           (host_.observed().empty() ? ";" : " && maps::sameBytes(observed, other.observed);")}) +
            host_.function("bool aimsAs([[maybe_unused]] const Stage &other, [[maybe_unused]] unsigned arrays) const",
                           lines);
   }

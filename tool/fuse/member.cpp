@@ -1,6 +1,7 @@
 #include "fuse/member.h"
 
 #include "schedule/schedule.h"
+#include "transform/simplify.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -17,7 +18,7 @@ constexpr std::int64_t widestCell = 32, farthestCells = 16;
 constexpr std::int64_t mostRows = 64;
 /// Past these, arithmetic is the limit with or without fusion, and a pass would only be slow to compile.
 constexpr int mostOperations = 600;
-constexpr std::size_t mostAccesses = 400, mostPieces = 300;
+constexpr std::size_t mostAccesses = 400, mostPieces = 300, mostUnrolled = 32;
 
 /// Whether it puts the point's own element of a view in the same place.
 bool isCopy(const ir::Stmt &stmt) {
@@ -64,7 +65,10 @@ std::variant<Member, ir::Refusal> memberOf(const ir::Kernel &kernel, const Evalu
   if (algebra.arrays().size() > maxArrays) return refuse(kernel.location, "it has more than 16 arrays");
   if (everywhere.usesAddresses) return refuse(kernel.location, "it stores or compares the addresses of its arrays");
   if (everywhere.accesses.size() > mostAccesses) return refuse(kernel.location, "it makes too many accesses");
-  Member member;
+  // Straight code lets a lone warp overlap its accesses.
+  const Evaluation &chosen = everywhere.accesses.size() <= mostUnrolled ? everywhere : point;
+  Member member{.point = chosen.code, .accesses = static_cast<int>(everywhere.accesses.size())};
+  transform::removeDeadCode(member.point);
   for (const Evaluation *evaluation : {&everywhere, &point})
     for (auto [index, access] : llvm::enumerate(evaluation->accesses)) {
       std::set<AtomRef> roots = rootsOf(access.address);
@@ -72,7 +76,7 @@ std::variant<Member, ir::Refusal> memberOf(const ir::Kernel &kernel, const Evalu
       if (roots.size() > 1) return refuse(access.location, "this access may be to either of two arrays");
       if (!root || (root->kind != Atom::Kind::Array && access.stores))
         return refuse(access.location, "this access is not to an array among its arguments");
-      if (evaluation == &point && root->kind == Atom::Kind::Array) member.arrayOfAccess[index + 1] = root;
+      if (evaluation == &chosen && root->kind == Atom::Kind::Array) member.arrayOfAccess[index + 1] = root;
     }
   ir::VariableSet arrays;
   for (AtomRef array : algebra.arrays()) arrays.insert(array->variable);

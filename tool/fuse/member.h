@@ -30,7 +30,9 @@ struct Member {
   Flow flow;
   /// If every load is 0 or 1, so is every store.
   bool keepsBits = false;
-  /// The array of each access that Stage::point numbers.
+  /// What one point does, and the array of each access that it numbers.
+  ir::Block point;
+  int accesses = 0;
   std::map<int, analysis::AtomRef> arrayOfAccess;
 };
 

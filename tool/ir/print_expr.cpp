@@ -149,6 +149,7 @@ Names::Names()
              "Fusible",
              "keepsBits",
              "copies",
+             "accesses",
              "ignoresPlace",
              "computeBits",
              "Versions",

@@ -7,7 +7,7 @@
 namespace maps::fuse {
 
 template <int Cell> struct CopyCells : CopyStage {
-  static constexpr int rank = 1, observations = 0, unit = (Cell | 4) & -(Cell | 4);
+  static constexpr int rank = 1, unit = (Cell | 4) & -(Cell | 4);
   static constexpr bool speculable = true;
   using Unit = std::conditional_t<unit == 4, uint32_t, std::conditional_t<unit == 2, uint16_t, uint8_t>>;
   using Views = List<Input<0, Cell, unit, Reach<0, Cell, 0, 1, 0, 1>>, Output<1, Cell, unit, unit, true>>;
@@ -39,6 +39,7 @@ template <int Cell> struct CopyCells : CopyStage {
 };
 
 template <int Cell> struct Copy : CopyCells<Cell> {
+  static constexpr int accesses = 2;
   using Versions = List<Version<CopyCells<Cell>, 0, 0, true, 0>>;
   static constexpr bool keepsBits = true, copies = true, ignoresPlace = true;
   using typename CopyCells<Cell>::Unit;

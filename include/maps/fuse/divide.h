@@ -28,7 +28,7 @@ class Quotients {
 public:
   MAPS_DEVICE float divide(float a, float b) {
     if (!dividesExactly()) return a / b;
-    note(__float_as_uint(a) << 1, 127u << 24, 40u << 24);
+    floats_.note(__float_as_uint(a) << 1);
     // The sign of a zero quotient is right only for a positive divisor.
     doubtful_ |= !(b >= 0x1p-40f && b <= 0x1p40f);
     float inverse = __frcp_rn(b), guess = __fmul_rn(a, inverse);
@@ -36,21 +36,29 @@ public:
   }
 
   MAPS_DEVICE double divide(double a, double b) {
-    note(unsigned(__double2hiint(a)) << 1 | (__double2loint(a) != 0), 1023u << 21, 320u << 21);
+    doubles_.note(unsigned(__double2hiint(a)) << 1 | (__double2loint(a) != 0));
     doubtful_ |= !(b >= 0x1p-320 && b <= 0x1p320);
     double inverse = __drcp_rn(b), guess = __dmul_rn(a, inverse);
     return __fma_rn(-inverse, __fma_rn(b, guess, -a), guess);
   }
 
   /// Whether any result may be wrong.
-  MAPS_DEVICE bool doubtful() const { return doubtful_; }
-
-private:
-  /// `bits` order magnitudes. Any but zero must be within `range` of `one`.
-  MAPS_DEVICE void note(unsigned bits, unsigned one, unsigned range) {
-    doubtful_ |= (bits - (one - range) > 2 * range) & (bits != 0);
+  MAPS_DEVICE bool doubtful() const {
+    return doubtful_ | floats_.leaves(127u << 24, 40u << 24) | doubles_.leaves(1023u << 21, 320u << 21);
   }
 
+private:
+  /// The extremes of some magnitudes' bits, zero aside.
+  struct Range {
+    unsigned belowLeast = ~0u, most = 0;
+
+    MAPS_DEVICE void note(unsigned bits) { belowLeast = min(belowLeast, bits - 1), most = max(most, bits); }
+    MAPS_DEVICE bool leaves(unsigned one, unsigned width) const {
+      return belowLeast < one - width || most > one + width;
+    }
+  };
+
+  Range floats_, doubles_;
   bool doubtful_ = false;
 };
 

@@ -34,11 +34,11 @@ template <int Rank, class Stage, class... Versions> void outlineOf(Stage stage, 
   Domain domain(Stage::rank);
   stage.bound(domain);
   outline.obstacle = domain.failure(), outline.rank = Stage::rank, outline.domain = domain.box();
+  outline.accesses = Stage::accesses;
   outline.keepsBits = Stage::keepsBits, outline.copies = Stage::copies, outline.ignoresPlace = Stage::ignoresPlace;
   outline.mayScan = mayScan<Rank, Stage>;
   for (void *member : stage.arrays())
     outline.arrays.push_back({at<char *>(member), int(static_cast<char *>(member) - reinterpret_cast<char *>(&stage))});
-  if (Stage::observations > 0) outline.obstacle = "its extents are in the GPU's memory";
   if (outline.obstacle) return;
   Tracer tracer(outline);
   stage.trace(tracer);

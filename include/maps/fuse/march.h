@@ -123,7 +123,7 @@ public:
 
   /// Stores the rows that lie wholly in the interior or, with `Ragged`, the others.
   template <bool Ragged, class B> MAPS_DEVICE void end(const B &band) {
-    constexpr int width = Ragged ? V::grain : device::widestAccess(X * V::cell);
+    constexpr int width = Ragged || !V::dense ? V::grain : device::widestAccess(X * V::cell);
 #pragma unroll
     for (int row = 0; row < Y; ++row)
       if (row < band.rows && band.row(row).whole() != Ragged)

@@ -52,9 +52,14 @@ template <int Rank, int X> struct Mover {
       constexpr int size = decltype(unit)::value;
       using Unit = std::conditional_t<size == 1, uint8_t, uint32_t>;
       uint32_t now = at<Unit>(shared.pointer()), changes = now ^ at<Unit>(before);
+      char *home = slot.home + (before - slot.rest);
+      if (size == 1 || slot.inWords) {
+        if (changes) at<Unit>(home) = Unit(now);
+        return;
+      }
 #pragma unroll
-      for (int byte = 0; byte < int(sizeof(Unit)); ++byte)
-        if (changes >> 8 * byte & 0xff) slot.home[before - slot.rest + byte] = char(now >> 8 * byte);
+      for (int byte = 0; byte < 4; ++byte)
+        if (changes >> 8 * byte & 0xff) home[byte] = char(now >> 8 * byte);
     });
   }
 

@@ -48,6 +48,8 @@ struct Outline {
   bool flat = false;
   /// Roughly the instructions for one point; and the gates for 32 packed ones, or -1.
   int operations = 0, gates = -1;
+  /// The loads and stores of one point.
+  int accesses = 0;
   /// If every load of the launch is 0 or 1, so is every store.
   bool keepsBits = false;
   /// Past its guard, only addresses depend on the point.

@@ -17,7 +17,9 @@ MAPS_DEVICE void runInterior(const Program &program, const Turn &turn, int versi
   choose(typename Member::Versions(), Member::Versions::size > 1 ? version : 0, [&](auto *chosen) {
     using Chosen = std::remove_pointer_t<decltype(chosen)>;
     using Interior = typename Chosen::Interior;
-    [[maybe_unused]] const auto &stage = at<const Interior>(program.data + turn.stage);
+    // A copy lets what depends only on the arguments leave the loops. A large one may be indexed, and so stays.
+    [[maybe_unused]] std::conditional_t<sizeof(Interior) <= 128, const Interior, const Interior &> stage =
+        at<const Interior>(program.data + turn.stage);
     if constexpr (Chosen::template suits<Rank> && X != packedColumns)
       march<Rank, X, Chosen::operations>(stage, turn, warp, program.window[1], typename Interior::Views());
     else if constexpr (Chosen::template suits<Rank> && Chosen::gates >= 0)
@@ -54,32 +56,36 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
   }
 
   // Between two ops the multiprocessor idles, so each looks ahead, and a shuffle keeps the count in a register.
-  using Control = Turn::Control;
-  const Turn *turn = turnsOf(program, 0), *const end = turn + __shfl_sync(~0u, program.opCount * program.turnsOfOp, 0);
+  const int count = __shfl_sync(~0u, program.opCount * program.turnsOfOp, 0);
+  Control next = turnsOf(program, 0)->control;
+  bool waits = false;
 #pragma unroll 1
-  for (Control next = turn->control; turn < end; ++turn) {
+  for (int number = 0; number < count; ++number) {
+    const Turn &turn = turnsOf(program, 0)[number];
     const Control control = next;
-    next = turn[1].control;
-    if (control.flags & (Control::AwaitsLoads | Control::MayHavePoints)) {
-      if (control.flags & Control::AwaitsLoads) device::awaitCopies(), __syncthreads();
-      if (control.flags & Control::MayHavePoints && header().last[turn->probe] < 0) continue;
+    next = (&turn)[1].control;
+    waits |= control.has(Control::Waits);
+    if (control.has(Control::AwaitsLoads | Control::MayHavePoints)) {
+      if (control.has(Control::AwaitsLoads)) device::awaitCopies(), __syncthreads();
+      if (control.has(Control::MayHavePoints) && header().last[turn.probe] < 0) continue;
     }
-    if (control.flags & Control::Waits) __syncthreads();
-    if (warp < control.marchers) {
-      if (control.flags & Control::HasInterior)
-        choose(List<Members...>(), control.member, [&](auto *member) {
-          runInterior<Rank, X, std::remove_pointer_t<decltype(member)>>(program, Turn(*turn), control.version, warp);
+    if (waits && control.has(Control::Works)) __syncthreads(), waits = false;
+    if (warp < control.marchers()) {
+      if (control.has(Control::HasInterior))
+        choose(List<Members...>(), control.member(), [&](auto *member) {
+          runInterior<Rank, X, std::remove_pointer_t<decltype(member)>>(program, Turn(turn), control.version(), warp);
         });
-    } else if (control.flags & (Control::HasPoints | Control::MayHavePoints)) {
-      const int op = int(turn - turnsOf(program, 0)) >> (__ffs(program.turnsOfOp) - 1);
-      forEachPoint(program, *turn, op, warp, [&](const int (&point)[maxRank], int chunk) {
-        choose(List<Members...>(), control.member, [&](auto *member) {
-          using Member = std::remove_pointer_t<decltype(member)>;
-          if constexpr (mayScan<Rank, Member> && !packed)
-            if (turn->scans) return runPoint<Rank, X, true, Member>(program, *turn, point, chunk);
-          if constexpr (!packed || Member::keepsBits) runPoint<Rank, X, false, Member>(program, *turn, point, chunk);
-        });
-      });
+    } else if (control.has(Control::HasPoints | Control::MayHavePoints)) {
+      forEachPoint(program, turn, number >> (__ffs(program.turnsOfOp) - 1), warp,
+                   [&](const int (&point)[maxRank], int chunk) {
+                     choose(List<Members...>(), control.member(), [&](auto *member) {
+                       using Member = std::remove_pointer_t<decltype(member)>;
+                       if constexpr (mayScan<Rank, Member> && !packed)
+                         if (turn.scans) return runPoint<Rank, X, true, Member>(program, turn, point, chunk);
+                       if constexpr (!packed || Member::keepsBits)
+                         runPoint<Rank, X, false, Member>(program, turn, point, chunk);
+                     });
+                   });
     }
   }
   if (threadIdx.x == 0 && program.findings && !program.recalls) findingsOf(program) = header();

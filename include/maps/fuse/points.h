@@ -18,7 +18,9 @@ MAPS_DEVICE Points *pointsOf(const Program &program, int op) {
   return &at<Points>(device::sharedMemory() + program.points) + op * program.pointsOfOp;
 }
 
-MAPS_DEVICE bool isFirstBlock() { return (blockIdx.x | blockIdx.y | blockIdx.z) == 0; }
+MAPS_DEVICE bool isFirstBlock(const Program &program) {
+  return program.leads && (blockIdx.x | blockIdx.y | blockIdx.z) == 0;
+}
 
 /// What one point sees. Outside the window it loads anything and stores nothing; the host has made sure that no cell
 /// that matters depends on those loads. Unless it `Scans`, each address in a slot is that of a cell.
@@ -31,7 +33,7 @@ template <int Rank, int X, bool Scans> struct Memory {
   bool probes = false;
   /// Of the blocks that run a point, one stores outside the slots: the one with the first cell that the point touches,
   /// else the first block.
-  bool owns = isFirstBlock();
+  bool owns = isFirstBlock(program);
   bool touched = false, matters = false;
 
   template <class T> MAPS_DEVICE T load(int array, const T *address) {
@@ -89,7 +91,7 @@ private:
     if (Scans && number >= 0) {
       // An address that is no cell of the slot belongs to the first block.
       if (!touched && isCell) owns = inOwn;
-      touched = true, matters |= isCell ? inWindow : isFirstBlock();
+      touched = true, matters |= isCell ? inWindow : isFirstBlock(program);
     }
     const unsigned line = (local[1] + local[2] * program.window[1]) * Tile<Rank, X>::width;
     return {X == packedColumns ? 8 * slot.shared + line + local[0] / unsigned(sizeof(T))
@@ -117,11 +119,10 @@ MAPS_DEVICE void forEachPoint(const Program &program, const Turn &turn, int op, 
   const Points *pieces = pointsOf(program, op);
   const int lane = int(threadIdx.x % 32), end = lane < program.pointsOfOp ? pieces[lane].endChunk : INT32_MAX;
   int first = 0, last = turn.chunks - 1;
-  if (turn.control.flags & Turn::Control::MayHavePoints)
-    first = header().first[turn.probe], last = header().last[turn.probe];
+  if (turn.control.has(Control::MayHavePoints)) first = header().first[turn.probe], last = header().last[turn.probe];
 #pragma unroll 1
-  for (int chunk = first + warp - turn.control.marchers; chunk <= last;
-       chunk += int(blockDim.x / 32) - turn.control.marchers) {
+  for (int chunk = first + warp - turn.control.marchers(); chunk <= last;
+       chunk += int(blockDim.x / 32) - turn.control.marchers()) {
     const Points points = pieces[__popc(__ballot_sync(~0u, end <= chunk))];
     const auto &[x, y, z] = points.spans;
     const unsigned index = 32 * (chunk - points.firstChunk) + lane;
@@ -143,7 +144,7 @@ MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, const int (&
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) memory.origin[axis] = header().origin[axis];
   at<const Member>(program.data + turn.stage).point(memory, point[0], point[1], point[2]);
-  if (memory.probes && (memory.matters || (isFirstBlock() && (!memory.touched || form.storesEarly))))
+  if (memory.probes && (memory.matters || (isFirstBlock(program) && (!memory.touched || form.storesEarly))))
     atomicMin(&header().first[turn.probe], chunk), atomicMax(&header().last[turn.probe], chunk);
 }
 

@@ -38,6 +38,8 @@ struct Slot {
   Cuboid cells, box, changing;
   Margin margin;
   int cell, shared;
+  /// Every store to it is of whole words.
+  bool inWords;
 };
 
 /// Where the points of a small launch store. On each axis of the frame, the first does so at `first`, and each step
@@ -85,26 +87,38 @@ struct Op {
   std::uint8_t form;
   /// For Aim::Scan, the op that finds which of its points matter, or noProbe.
   std::uint8_t probe;
+  /// It must wait for the ops before it. Otherwise it shares no written slot with any since the last that must.
+  bool waits;
 };
 
 // A block works its Header, Turns and Points out while its loads are in flight. They start its shared memory.
 
+/// All that a warp needs to find its way to an op's code, in one word.
+struct Control {
+  enum Flag : std::uint32_t {
+    AwaitsLoads = 1,
+    /// It has points; or only if its probe has found any.
+    HasPoints = 2,
+    MayHavePoints = 4,
+    HasInterior = 8,
+    /// As in Op.
+    Waits = 16,
+    /// Some warp has work to do for the op, in some image.
+    Works = 32,
+  };
+  std::uint32_t bits;
+
+  static MAPS_HOST_DEVICE Control of(int member, int version, int marchers) {
+    return {std::uint32_t(member << 8 | version << 16 | marchers << 24)};
+  }
+  MAPS_HOST_DEVICE bool has(std::uint32_t flags) const { return bits & flags; }
+  MAPS_HOST_DEVICE int member() const { return int(bits >> 8 & 0xff); }
+  MAPS_HOST_DEVICE int version() const { return int(bits >> 16 & 0xff); }
+  MAPS_HOST_DEVICE int marchers() const { return int(bits >> 24); }
+};
+
 /// An op, in one image of a periodic frame. Coordinates count from the window's first cell.
 struct alignas(16) Turn {
-  /// All that a warp needs to find its way to the op's code.
-  struct alignas(4) Control {
-    enum : std::uint8_t {
-      AwaitsLoads = 1,
-      /// It has points; or only if its probe has found any.
-      HasPoints = 2,
-      MayHavePoints = 4,
-      HasInterior = 8,
-      /// A barrier comes first.
-      Waits = 16,
-    };
-    std::uint8_t member, version, marchers, flags;
-  };
-
   short lo[maxRank], hi[maxRank];
   /// The rows of the interior that each of the first `marchers` warps takes. The other warps run points.
   short share;
@@ -177,6 +191,8 @@ struct Program {
   /// Where each block leaves its Findings or, if it `recalls` them, gets them; or null.
   Findings *findings;
   bool recalls;
+  /// The part has the frame's first cell.
+  bool leads;
   /// The Turns of each op: `images`, or 1 where no op needs more.
   std::uint8_t turnsOfOp;
   /// Where the Points start in shared memory, and how many each op has.

@@ -65,25 +65,23 @@ MAPS_DEVICE Points pieceOf(const Program &program, const Form &form, const Regio
 
 template <int Rank, int X>
 MAPS_DEVICE Turn turnOf(const Program &program, const Tile<Rank, X> &tile, int number, int image, int chunks) {
-  using Control = Turn::Control;
   const Op &op = entryOf<Op>(program, program.ops, number);
   const Form &form = entryOf<Form>(program, program.forms, op.form);
   Turn turn{};
   turn.stage = op.stage, turn.form = op.form, turn.probe = op.probe, turn.chunks = chunks;
   turn.scans = form.aim == Aim::Scan, turn.probes = number < program.probes;
   // The rim is slow for a warp and quick for the multiprocessor, so it runs beside the interior.
-  const int warps = int(blockDim.x / 32);
-  Control &control = turn.control = {form.member, form.version,
-                                     uint8_t(form.aim == Aim::Grid ? warps - min(chunks, warps / 2) : 0), 0};
-  if (image == 0 && chunks)
-    control.flags = op.probe == noProbe || turn.probes ? Control::HasPoints : Control::MayHavePoints;
-  if (image == 0 && number == program.probes) control.flags |= Control::AwaitsLoads;
-  if (image == 0 && number > program.probes && (chunks || form.aim == Aim::Grid)) control.flags |= Control::Waits;
+  const int warps = int(blockDim.x / 32), marchers = form.aim == Aim::Grid ? warps - min(chunks, warps / 2) : 0;
+  uint32_t &flags = (turn.control = Control::of(form.member, form.version, marchers)).bits;
+  if (image == 0 && chunks) flags |= op.probe == noProbe || turn.probes ? Control::HasPoints : Control::MayHavePoints;
+  if (image == 0 && (chunks || marchers)) flags |= Control::Works;
+  if (image == 0 && number >= program.probes && op.waits)
+    flags |= number > program.probes ? Control::Waits : Control::AwaitsLoads;
   const Tile<Rank, X> seen = tile.image(program, image);
   Region<Rank> needed = seen.core.grown(op.margin), interior = Region<Rank>::of(form.interior);
   if (form.aim != Aim::Grid || (form.seamless && image > 0) || (needed & interior).empty()) return turn;
 
-  control.flags |= Control::HasInterior;
+  flags |= Control::HasInterior;
   // Whole lanes store with no masks.
   interior = interior & (form.speculable ? seen.inLanes(needed) : needed);
 #pragma unroll
@@ -94,7 +92,7 @@ MAPS_DEVICE Turn turnOf(const Program &program, const Tile<Rank, X> &tile, int n
   }
   const int lines =
       Rank == 1 ? (turn.hi[0] - 1) / (32 * X) - turn.lo[0] / (32 * X) + 1 : interior.extent(1) * interior.extent(2);
-  turn.share = short((lines - 1) / control.marchers + 1);
+  turn.share = short((lines - 1) / marchers + 1);
 #pragma unroll
   for (int view = 0; view < maxViews; ++view) turn.views[view] = form.views[view];
   return turn;

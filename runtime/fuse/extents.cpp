@@ -1,0 +1,20 @@
+#include "fuse/extents.h"
+
+#include <algorithm>
+
+namespace maps::fuse {
+
+const char *Extents::give(const runtime::Launch &launch, bool mayWait) {
+  // A loop that pauses at each step would gain nothing, and would wait for the GPU each time.
+  constexpr int launchesFirst = 4;
+  const auto [values, count] = launch.task->extents();
+  if (count == 0) return nullptr;
+  auto known = std::ranges::find(kernels_, launch.target->generated, &Known::kernel);
+  if (known == kernels_.end()) known = kernels_.insert(known, {launch.target->generated, 0, {}});
+  if (known->launches <= launchesFirst && ++known->launches == launchesFirst && mayWait && launch.task->readExtents())
+    known->values.assign(values, values + count);
+  std::ranges::copy(known->values, values);
+  return known->values.empty() ? "its extents are in the GPU's memory" : nullptr;
+}
+
+} // namespace maps::fuse
