@@ -3,8 +3,6 @@
 #include "fuse/boxes.h"
 
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 
 namespace maps::fuse {
 namespace {
@@ -122,11 +120,6 @@ private:
   void takePass(Choice choice) {
     state_.away = choice.pass.after;
     const int launches = static_cast<int>(choice.pass.roles.size());
-    const Tiling &shown = choice.tiling.packed ? *choice.tiling.packed : choice.tiling.plain;
-    if (std::getenv("MAPS_TRACE"))
-      std::fprintf(stderr, "pass %d launches, tile %d x %d x %d, %d threads, %zu moves, %.1f us\n", launches,
-                   shown.size[0], shown.size[1], shown.size[2], shown.threads, choice.pass.before.size(),
-                   choice.tiling.microseconds);
     std::vector<Move> moves = std::move(choice.pass.before);
     take({state_.scene, std::move(moves), launches,
           std::make_unique<Blueprint>(blueprintOf(*state_.scene, std::move(choice.pass), choice.tiling))});
@@ -150,13 +143,11 @@ private:
   int bestLength(const Run &run, int first, int unit, int most, bool last) {
     int best = 0;
     double bestShare = worthwhileShare;
-    static const int forced = std::getenv("MAPS_STEPS") ? std::atoi(std::getenv("MAPS_STEPS")) : 0;
-    if (forced) most = std::min(forced * unit, most);
     for (int length = std::max(unit, 2); length <= std::min(most, longestPass); length += unit) {
       const std::optional<Choice> choice = choose(run, first, first + length, state_.away, last);
       const double share =
           choice ? choice->tiling.microseconds / microsecondsAlone(run, first, first + length) : INFINITY;
-      if (share < bestShare || (forced && choice)) best = length, bestShare = share;
+      if (share < bestShare) best = length, bestShare = share;
     }
     return best;
   }

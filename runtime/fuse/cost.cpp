@@ -161,7 +161,7 @@ double microsecondsFor(const Scene &scene, std::span<const Move> moves, const Ma
 }
 
 double microsecondsAlone(const Scene &scene, const Role &role, const Machine &machine) {
-  if (machine.isForTests() || std::getenv("MAPS_STEPS")) return 1e6;
+  if (machine.isForTests()) return 1e6;
   const double points = real(role.entry->outline.domain.points());
   double bytes = 0;
   for (std::size_t slot = 0; slot < role.uses.size(); ++slot)

@@ -4,15 +4,9 @@
 #include "fuse/layout.h"
 
 #include <cmath>
-#include <cstdlib>
 
 namespace maps::fuse {
 namespace {
-
-double knob(const char *name, double value) {
-  const char *text = std::getenv(name);
-  return text ? std::atof(text) : value;
-}
 
 /// So that a pass with no spare copy wins a tie.
 constexpr double spareMicroseconds = 0.3;
@@ -52,7 +46,6 @@ public:
   std::optional<Tiling> best() {
     const int threads = packs() ? machine_.packedThreads : machine_.threads;
     for (residents_ = 1; residents_ <= (machine_.isForTests() ? threads > 0 : threads / fewestThreads); ++residents_) {
-      if (knob("MAPS_RES", residents_) != residents_) continue;
       threads_ = machine_.isForTests() ? testThreads : std::min(maxThreads, threads / residents_ / 128 * 128);
       const Index bytes = std::min(machine_.isForTests() ? testSharedBytes : machine_.sharedBytes,
                                    machine_.sharedBytesInAll / residents_ - reservedBytes);

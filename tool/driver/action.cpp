@@ -72,7 +72,8 @@ public:
       if ((annotations.any || queued.contains(kernel)) &&
           generate(*kernel, annotations, queued.contains(kernel), generated.size()))
         generated.insert(kernel);
-    for (const QueuedStatement &statement : statements) fuse(statement);
+    if (!options_.kernel.check)
+      for (const QueuedStatement &statement : statements) fuse(statement);
     routeLaunches(host, generated, annotated);
     if (options_.suggest || options_.fix) annotate(host, annotated);
 
@@ -119,13 +120,25 @@ private:
     constexpr std::size_t mostKernels = 16;
     llvm::SetVector<StringRef> spaces;
     bool hasGrid = false;
-    for (const CUDAKernelCallExpr *launch : statement.launches)
-      if (auto member = members_.find(launchedKernel(*launch));
-          member != members_.end() && spaces.size() < mostKernels) {
+    for (const CUDAKernelCallExpr *launch : statement.launches) {
+      const FunctionDecl *kernel = launchedKernel(*launch);
+      auto member = members_.find(kernel);
+      const char *obstacle = nullptr;
+      if (member == members_.end()) {
+        obstacle = kernel && kernel->hasBody() ? "its kernel cannot share a pass" : "its kernel is not in this file";
+      } else if (spaces.size() == mostKernels && !spaces.contains(member->second.space)) {
+        obstacle = "a pass has at most 16 kernels";
+      } else {
         spaces.insert(member->second.space);
         hasGrid |= member->second.resident;
       }
-    if (hasGrid) output_.addFusion(statement.location, spaces.getArrayRef());
+      if (obstacle && options_.kernel.explain)
+        reporter_.remark(launch->getSourceRange(), Twine("this launch ends a fused pass: ") + obstacle);
+    }
+    if (hasGrid)
+      output_.addFusion(statement.location, spaces.getArrayRef());
+    else if (statement.isBlock)
+      reporter_.warning(statement.location, "this block is not fused: a pass can tile none of its kernels");
   }
 
   void annotate(const HostCode &host, const KernelSet &annotated) {

@@ -91,9 +91,7 @@ std::optional<CompiledKernel> compileKernel(const clang::FunctionDecl &function,
       return {{check::toAuditedCuda(kernel, plan, algebra, function.getASTContext().getSourceManager(), name)}};
     reporter.report({Level::Warning, obstacle->location, "'" + kernel.name + "' is not checked: " + obstacle->reason});
   }
-  bool fusible = plan.stage.member.has_value();
-  auto resides = [](const emit::Interior &interior) { return !interior.residence.obstacle; };
-  return {{emit::toCuda(plan.stage, name), fusible, fusible && llvm::any_of(plan.stage.interiors, resides)}};
+  return {{emit::toCuda(plan.stage, name), plan.stage.member.has_value(), plan.stage.resident() != nullptr}};
 }
 
 } // namespace mapsc

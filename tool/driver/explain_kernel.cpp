@@ -20,6 +20,17 @@ std::string reachText(const Reach &reach, int rank) {
                       : (reach.varies && axes.size() == 1 ? "" : "at ") + llvm::join(axes, ", ");
 }
 
+std::string partInPass(const emit::Stage &stage) {
+  const emit::Interior *resident = stage.resident();
+  if (!resident) {
+    const char *obstacle = stage.interiors.empty() ? nullptr : stage.interiors.back().residence.obstacle;
+    return "a small launch of it can join a fused pass" +
+           (obstacle ? std::string("; a large one cannot, as ") + obstacle : "");
+  }
+  return std::string("it can share a fused pass, on tiles in shared memory") +
+         (resident->residence.packed && stage.member->keepsBits ? "; cells of 0 and 1 then take a bit each" : "");
+}
+
 } // namespace
 
 std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &plan) {
@@ -87,11 +98,13 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
       schedules.push_back(schedule::describe(choice, rank));
     remark(kernel.location, "schedule: " + llvm::join(schedules, "; where rows are not aligned, "));
   }
+  if (plan.unfused) remark(plan.unfused->location, "its launches are not fused: " + plan.unfused->reason);
+  if (stage.member) remark(kernel.location, partInPass(stage));
   if (!stage.interiors.empty()) {
     const auto &[fused, obstacle] = stage.interiors.back().fusion;
     if (!fused.empty())
-      remark(kernel.location, "where a loop swaps its input and output, one pass takes several steps");
-    if (obstacle) remark(kernel.location, std::string("its steps are not fused: ") + obstacle);
+      remark(kernel.location, "where a loop only repeats it and swaps two buffers, its steps are fused in registers");
+    if (obstacle) remark(kernel.location, std::string("its steps are not fused in registers: ") + obstacle);
   }
   if (!stage.loaded.empty())
     remark(kernel.location,

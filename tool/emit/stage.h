@@ -50,6 +50,12 @@ struct Stage {
   std::optional<fuse::Member> member;
   /// Some product is fused with a sum.
   bool contracts = false;
+
+  /// An interior that a pass can run on its tiles, or null.
+  const Interior *resident() const {
+    auto found = llvm::find_if(interiors, [](const Interior &interior) { return !interior.residence.obstacle; });
+    return member && found != interiors.end() ? &*found : nullptr;
+  }
 };
 
 /// The text of `namespace <space>`, which defines `const maps::Kernel kernel`.

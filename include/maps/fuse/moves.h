@@ -55,11 +55,11 @@ template <int Rank, int X> struct Mover {
       char *home = slot.home + (before - slot.rest);
       if (size == 1 || slot.inWords) {
         if (changes) at<Unit>(home) = Unit(now);
-        return;
-      }
+      } else {
 #pragma unroll
-      for (int byte = 0; byte < 4; ++byte)
-        if (changes >> 8 * byte & 0xff) home[byte] = char(now >> 8 * byte);
+        for (int byte = 0; byte < 4; ++byte)
+          if (changes >> 8 * byte & 0xff) home[byte] = char(now >> 8 * byte);
+      }
     });
   }
 
