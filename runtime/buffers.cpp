@@ -9,10 +9,6 @@
 namespace maps::runtime {
 namespace {
 
-bool holds(const Allocation &allocation, std::uintptr_t address) {
-  return allocation.begin <= address && address < allocation.end;
-}
-
 /// Widens a read such as `source[t]` to whole pages, so that the launches of many steps share one plan.
 void widenUniformRead(Access &access) {
   constexpr Index page = 4096;
@@ -26,7 +22,7 @@ void widenUniformRead(Access &access) {
 
 int Buffers::find(const void *pointer, int home) {
   for (int number = 0; number < std::ssize(buffers_); ++number)
-    if (holds(buffers_[number].allocation, reinterpret_cast<std::uintptr_t>(pointer))) return number;
+    if (buffers_[number].allocation.holds(reinterpret_cast<std::uintptr_t>(pointer))) return number;
   const Allocation allocation = allocationOf(pointer);
   if (allocation.begin == allocation.end || !isPlainMemoryOf(home, pointer) || isPartOfReservation(allocation))
     return none;
@@ -44,7 +40,7 @@ bool Buffers::writesASymbol(const std::vector<Symbol> &symbols) {
   }
   for (const auto &[handle, address] : symbols_)
     for (const Buffer &buffer : buffers_)
-      if (buffer.written && holds(buffer.allocation, address)) return true;
+      if (buffer.written && buffer.allocation.holds(address)) return true;
   return false;
 }
 
@@ -59,7 +55,7 @@ bool Buffers::conflicts(const Footprint &footprint, int home) {
   const auto isSink = [&](const Access &access) {
     return std::ranges::any_of(buffers_, [&](const Buffer &buffer) {
       return buffer.sink.first &&
-             holds(buffer.allocation, reinterpret_cast<std::uintptr_t>(footprint.arrays[access.array]));
+             buffer.allocation.holds(reinterpret_cast<std::uintptr_t>(footprint.arrays[access.array]));
     });
   };
   return std::ranges::any_of(footprint.sinks, isTaken) || std::ranges::any_of(footprint.accesses, isSink);

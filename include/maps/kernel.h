@@ -5,6 +5,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -132,6 +133,9 @@ struct Kernel {
 /// The addresses [begin, end) of the allocation that holds `address`; empty where CUDA knows of none.
 struct Allocation {
   std::uintptr_t begin = 0, end = 0;
+
+  bool holds(std::uintptr_t address) const { return begin <= address && address < end; }
+  bool overlaps(const Allocation &other) const { return std::max(begin, other.begin) < std::min(end, other.end); }
 };
 Allocation allocationOf(const void *address);
 

@@ -5,6 +5,7 @@
 #include "quietly.h"
 
 #include <cstring>
+#include <numeric>
 
 namespace maps::fuse {
 namespace {
@@ -15,7 +16,9 @@ bool sameSlopes(const Affine &a, const Affine &b) { return std::ranges::equal(a.
 bool areAlike(const Outline &a, const Outline &b) {
   return a.obstacle == b.obstacle && a.version == b.version && same(a.domain, b.domain) &&
          same(a.interior, b.interior) &&
-         std::ranges::equal(a.arrays, b.arrays, {}, &ArrayUse::pointer, &ArrayUse::pointer) &&
+         std::ranges::equal(
+             a.arrays, b.arrays,
+             [](const ArrayUse &x, const ArrayUse &y) { return x.pointer == y.pointer && x.slides == y.slides; }) &&
          std::ranges::equal(a.pieces, b.pieces, [](const Piece &x, const Piece &y) {
            return std::tie(x.array, x.kind, x.bytes, x.anywhere, x.stores) ==
                       std::tie(y.array, y.kind, y.bytes, y.anywhere, y.stores) &&
@@ -62,6 +65,7 @@ Catalogue::Found Catalogue::find(const Fusion &fusion, int number, const void *s
   latest_.arrays.clear(), latest_.pieces.clear(), latest_.symbols.clear(), latest_.views.clear();
   latest_.version = -1, latest_.interior = {};
   member.outline(stage, latest_);
+  slides_.anchor(member, fusion.rank, latest_);
   std::vector<Entry *> variants;
   for (Entry &entry : entries_) {
     if (entry.fusion != &fusion || entry.member != number || entry.superseded_ || !areAlike(entry.outline, latest_))
@@ -103,7 +107,8 @@ Entry &Catalogue::enter(const Fusion &fusion, int member, const void *stage) {
     Allocation &allocation = entry.allocations[piece.array];
     if (allocation.end) continue;
     // A pointer may lie outside the memory that is used through it, as for an array indexed from 1.
-    const char *inside = latest_.arrays[piece.array].pointer + (piece.anywhere ? 0 : piece.address.min(piece.reached));
+    const Index middle = std::midpoint(piece.address.min(piece.reached), piece.address.max(piece.reached));
+    const char *inside = latest_.arrays[piece.array].pointer + (piece.anywhere ? 0 : middle);
     allocation = allocationOf(inside);
     const std::uint64_t id = entry.allocationIds_.emplace_back(inside, runtime::allocationId(inside)).second;
     // Memory that CUDA does not know is the host's, as with heterogeneous memory management.

@@ -1,7 +1,7 @@
 // Numbers the outlines that a loop's launches have, so that its plans can be remembered.
 #pragma once
 
-#include "maps/fuse/outline.h"
+#include "fuse/slides.h"
 
 #include <deque>
 #include <optional>
@@ -46,9 +46,9 @@ public:
   Found find(const Fusion &fusion, int member, const void *stage);
 
   /// Buffers may have been freed.
-  void distrust() { ++epoch_; }
+  void distrust() { ++epoch_, slides_.distrust(); }
   bool isFull() const { return entries_.size() > 256; }
-  void clear() { entries_.clear(), trails_.clear(); }
+  void clear() { entries_.clear(), trails_.clear(), slides_ = {}; }
 
 private:
   /// Evenly spaced writes by one kernel through one pointer.
@@ -65,6 +65,7 @@ private:
 
   std::deque<Entry> entries_;
   std::vector<Trail> trails_;
+  Slides slides_;
   /// Kept for its capacity.
   Outline latest_;
   std::uint64_t epoch_ = 1;

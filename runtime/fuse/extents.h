@@ -1,6 +1,7 @@
-// Gives a loop's launches the extents that they keep in __constant__ variables. Those cannot change until it pauses.
+// Gives a loop's launches the extents that they keep in __constant__ variables.
 #pragma once
 
+#include "fuse/catalogue.h"
 #include "pending.h"
 
 namespace maps::fuse {
@@ -9,6 +10,8 @@ class Extents {
 public:
   /// Returns why the launch cannot have them, or null. With `mayWait`, this waits for its stream once for each kernel.
   const char *give(const runtime::Launch &launch, bool mayWait);
+  /// Notes what a launch may store to, since a pointer can lead to a variable. Null means that it may store anywhere.
+  void follow(const Entry *entry);
   void forget() { kernels_.clear(); }
 
 private:
@@ -16,6 +19,7 @@ private:
     const Kernel *kernel;
     int launches = 0;
     std::vector<Index> values;
+    std::vector<Allocation> variables;
   };
   std::vector<Known> kernels_;
 };

@@ -82,6 +82,7 @@ void Fuser::submit(Launch launch) {
     return runNow(std::move(launch), obstacle ? obstacle : "the host can touch its memory");
   }
 
+  extents_.follow(found.entry);
   latest_ = {launch.target, launch.loop, launch.stream, nullptr, launch.mergeKernel};
   launches_.push_back(std::move(launch));
   cues_.push_back({found.entry, found.fresh, {}});
@@ -96,8 +97,7 @@ bool Fuser::accepts(const CopyStage &copy, cudaStream_t stream) {
   const auto isPlain = [&](const char *pointer) {
     const auto address = reinterpret_cast<std::uintptr_t>(pointer);
     const auto holds = [&](const Allocation &memory) {
-      return memory.begin <= address && address < memory.end &&
-             static_cast<std::uintptr_t>(copy.bytes) <= memory.end - address;
+      return memory.holds(address) && static_cast<std::uintptr_t>(copy.bytes) <= memory.end - address;
     };
     return std::ranges::any_of(plainMemory_, holds) ||
            (runtime::isPlainMemoryOf(device_, pointer) && holds(plainMemory_.emplace_back(allocationOf(pointer))));
@@ -138,6 +138,7 @@ bool Fuser::canWaitIn(cudaStream_t stream) {
 
 void Fuser::runNow(Launch launch, const char *obstacle) {
   drain(true);
+  extents_.follow(nullptr);
   launch.notFused = obstacle;
   if (!obstacle && launch.target->generated->repeat) return repeats_.start(std::move(launch));
   runtime::issue(std::move(launch));

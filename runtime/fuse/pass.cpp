@@ -17,9 +17,9 @@ bool Run::isDiscarded(int slot, const Box &box, int launch) const {
       const Role &role = *roles_[index];
       const Outline &outline = role.entry->outline;
       for (std::size_t view = 0; view < outline.views.size(); ++view)
-        if (role.slotOfView[view] == slot && outline.views[view].output &&
-            outline.arrays[outline.views[view].array].pointer == discard.pointer &&
-            contains(role.uses[slot].dense, box))
+        if (const ArrayUse &use = outline.arrays[outline.views[view].array];
+            role.slotOfView[view] == slot && outline.views[view].output && use.pointer == discard.pointer &&
+            !use.slides && contains(role.uses[slot].dense, box))
           return true;
     }
   return false;

@@ -74,6 +74,7 @@ public:
                {static_cast<Index>(begin) - reinterpret_cast<Index>(outline.arrays[array].pointer)},
                static_cast<Index>(end - begin)});
     }
+    findArguments();
     footprint.arrays = arrays_.pointers();
     return footprint;
   }
@@ -81,15 +82,11 @@ public:
   Outcome run() override { return launchAll(scene_.frame, arrays_.pointers().data(), stream_); }
 
   Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) override {
-    // The kernels' pointers to slots only name cells, and stay the user's.
-    for (int op = 0; op < std::ssize(pass_.roles); ++op) {
-      const Role &role = *pass_.roles[op];
-      for (std::size_t array = 0; array < role.ranges.size(); ++array)
-        if (const ArrayUse &use = role.entry->outline.arrays[array]; role.ranges[array].begin < role.ranges[array].end)
-          for (Blueprint::Launch &launch : launches_)
-            std::memcpy(stageOf(launch.program, op) + use.offset,
-                        static_cast<const void *>(&arrays[arrays_.add(use.pointer)]), sizeof(void *));
-    }
+    for (const auto &[op, offset, array, distance] : arguments_)
+      for (Blueprint::Launch &launch : launches_) {
+        const Index pointer = reinterpret_cast<Index>(arrays[array]) + distance;
+        std::memcpy(stageOf(launch.program, op) + offset, &pointer, sizeof pointer);
+      }
     return launchAll(part, arrays, stream);
   }
 
@@ -98,6 +95,27 @@ private:
   struct Route {
     int from, to, rest, home;
   };
+
+  /// A pointer at `offset` in an op's stage, which lies `distance` bytes after one of the arrays.
+  struct Argument {
+    int op, offset, array;
+    Index distance;
+  };
+
+  /// The kernels' pointers to slots only name cells, and stay the user's on any device.
+  void findArguments() {
+    for (int op = 0; op < std::ssize(pass_.roles); ++op) {
+      const Role &role = *pass_.roles[op];
+      for (std::size_t array = 0; array < role.ranges.size(); ++array) {
+        if (role.ranges[array].begin >= role.ranges[array].end) continue;
+        const ArrayUse &use = role.entry->outline.arrays[array];
+        Index pointer = 0;
+        std::memcpy(&pointer, stageOf(launches_.front().program, op) + use.offset, sizeof pointer);
+        arguments_.push_back(
+            {op, use.offset, arrays_.add(use.pointer), pointer - reinterpret_cast<Index>(use.pointer)});
+      }
+    }
+  }
 
   const Member &memberOf(int op) const { return scene_.fusion->members[pass_.roles[op]->form.member]; }
   static unsigned char *stageOf(Program &program, int op) {
@@ -183,6 +201,7 @@ private:
   cudaStream_t stream_;
   Arrays arrays_;
   std::vector<Route> routes_;
+  std::vector<Argument> arguments_;
 };
 
 class MoveTask final : public Task {

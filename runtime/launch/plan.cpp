@@ -61,7 +61,7 @@ const char *Plan::settle() {
     for (int axis = 0; axis < maxRank; ++axis)
       middle += view.address.slope[axis] * (interior_.lo[axis] + interior_.extent(axis) / 2);
     auto inside = static_cast<std::uintptr_t>(middle + first + (last - first) / 2);
-    if (inside < known.begin || inside >= known.end) known = allocationOf(reinterpret_cast<const void *>(inside));
+    if (!known.holds(inside)) known = allocationOf(reinterpret_cast<const void *>(inside));
     Index slack = 16 * (view.cell + 1);
     require(view.address + first - slack >= static_cast<Index>(known.begin));
     require(view.address + last + slack <= static_cast<Index>(known.end) - 1);
@@ -92,11 +92,10 @@ const char *Plan::settleRepeats(const Footprint &footprint, int input, int outpu
     if (hull.end > known.end) return "the corners of its window lie outside an allocation";
     if (alignmentAt(number, interior_.lo[0]) < view.alignment) return "its rows are not aligned for their elements";
   }
-  auto overlap = [](Allocation a, Allocation b) { return std::max(a.begin, b.begin) < std::min(a.end, b.end); };
-  bool overlaps = overlap(hulls[input], hulls[output]);
+  bool overlaps = hulls[input].overlaps(hulls[output]);
   for (int array = 0; std::cmp_less(array, footprint.arrays.size()); ++array)
     if (Allocation other = hullOf(footprint, array, true); array != in.array && array != out.array)
-      overlaps |= overlap(other, hulls[input]) || overlap(other, hulls[output]);
+      overlaps |= other.overlaps(hulls[input]) || other.overlaps(hulls[output]);
   return overlaps ? "its pointers overlap" : nullptr;
 }
 

@@ -243,6 +243,7 @@ int Evaluator::record(bool stores, Type type, const Value &address, const ir::Lo
             (!stores && root->variable->storage != ir::Storage::Device));
   };
   if (llvm::all_of(rootsOf(address.poly), isPrivate)) return 0;
+  if (stores) loadedSinceStore_.clear();
   Access access{.stores = stores,
                 .type = type,
                 .address = resolve(address.poly),
@@ -281,6 +282,8 @@ Evaluator::Value Evaluator::load(const ExprRef &expr, const Value &address) {
   Value result{std::make_shared<const ir::Expr>(std::move(code)), 0};
   if (!ir::isInteger(expr->type) && expr->type != Type::Pointer) return result;
   result.poly = anything(expr->type);
+  if (result.code->value && rolledDepth_ == 0)
+    result.poly = loadedSinceStore_.try_emplace({address.poly, expr->type}, result.poly).first->second;
   if (auto slot = slotAt(address.poly, expr->type)) {
     result.poly = state_.values.try_emplace(*slot, result.poly).first->second;
   } else if (AtomRef object = address.poly.variablePart().atom(); object && object->kind == Atom::Kind::Object) {

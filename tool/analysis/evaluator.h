@@ -93,6 +93,8 @@ private:
   std::set<int> rolled_, tooLarge_;
   /// The greatest values of sums and products of ids, which their polynomials in the coordinates do not show.
   std::map<Poly, Poly> idLimits_;
+  /// By address, so that `u[cells[i]] += x` loads and stores one element.
+  std::map<std::pair<Poly, ir::Type>, Poly> loadedSinceStore_;
   int rolledDepth_ = 0;
   std::int64_t statements_ = 0;
 };

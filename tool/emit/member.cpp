@@ -23,7 +23,7 @@ public:
     text += "  using Versions = maps::List<" + versionsText(interiors) + ">;\n";
     text += formatv("  static constexpr bool keepsBits = {0}, copies = {1}, ignoresPlace = {2};\n", member_.keepsBits,
                     stage_.interiors.size() == 1 && stage_.interiors[0].residence.copies, member_.flow.ignoresPlace);
-    text += formatv("  static constexpr int accesses = {0};\n\n", member_.accesses);
+    text += formatv("  static constexpr int accesses = {0}, stores = {1};\n\n", member_.accesses, member_.stores);
     text += "  template <class Memory>\n  MAPS_DEVICE void point(Memory &memory, [[maybe_unused]] int px, "
             "[[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
     ir::Printer printer = members_;

@@ -67,7 +67,9 @@ std::variant<Member, ir::Refusal> memberOf(const ir::Kernel &kernel, const Evalu
   if (everywhere.accesses.size() > mostAccesses) return refuse(kernel.location, "it makes too many accesses");
   // Straight code lets a lone warp overlap its accesses.
   const Evaluation &chosen = everywhere.accesses.size() <= mostUnrolled ? everywhere : point;
-  Member member{.point = chosen.code, .accesses = static_cast<int>(everywhere.accesses.size())};
+  Member member{.point = chosen.code,
+                .accesses = static_cast<int>(everywhere.accesses.size()),
+                .stores = static_cast<int>(llvm::count_if(everywhere.accesses, std::mem_fn(&Access::stores)))};
   transform::removeDeadCode(member.point);
   for (const Evaluation *evaluation : {&everywhere, &point})
     for (auto [index, access] : llvm::enumerate(evaluation->accesses)) {

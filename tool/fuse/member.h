@@ -32,7 +32,7 @@ struct Member {
   bool keepsBits = false;
   /// What one point does, and the array of each access that it numbers.
   ir::Block point;
-  int accesses = 0;
+  int accesses = 0, stores = 0;
   std::map<int, analysis::AtomRef> arrayOfAccess;
 };
 

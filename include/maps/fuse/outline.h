@@ -15,6 +15,8 @@ struct Piece : Access {
   std::uint32_t stores = 0;
   /// Which access it is a piece of, where the outline `ignoresPlace` and has edge logic.
   int site = 0;
+
+  bool writes() const { return kind != Kind::Read; }
 };
 
 struct ArrayUse {
@@ -25,6 +27,8 @@ struct ArrayUse {
   int index = -1;
   /// Its values decide an address or a loop.
   bool steers = false;
+  /// `pointer` is not the argument, which moves from launch to launch, but the start of its allocation.
+  bool slides = false;
 };
 
 /// The geometry of one launch.

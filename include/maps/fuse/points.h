@@ -140,11 +140,16 @@ inline constexpr bool mayScan = Rank == 1 || Member::rank != Rank || Member::Ver
 template <int Rank, int X, bool Scans, class Member>
 MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, const int (&point)[maxRank], int chunk) {
   const Form &form = entryOf<Form>(program, program.forms, turn.form);
-  Memory<Rank, X, Scans> memory{program, form, {}, Scans && turn.probes};
+  Memory<Rank, X, Scans> memory{program, form, {}};
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) memory.origin[axis] = header().origin[axis];
-  at<const Member>(program.data + turn.stage).point(memory, point[0], point[1], point[2]);
-  if (memory.probes && (memory.matters || (isFirstBlock(program) && (!memory.touched || form.storesEarly))))
+  const Member &member = at<const Member>(program.data + turn.stage);
+  // It may store to a sink before it touches a slot, so a dry run first finds the block that owns it.
+  if constexpr (Scans && Member::stores > 1)
+    if (form.sinks && !turn.probes) memory.probes = true, member.point(memory, point[0], point[1], point[2]);
+  memory.probes = Scans && turn.probes;
+  member.point(memory, point[0], point[1], point[2]);
+  if (memory.probes && (memory.matters || (isFirstBlock(program) && !memory.touched)))
     atomicMin(&header().first[turn.probe], chunk), atomicMax(&header().last[turn.probe], chunk);
 }
 

@@ -71,8 +71,8 @@ struct Form {
   bool speculable;
   /// Its interior runs across the seams of a periodic frame, once for all images.
   bool seamless;
-  /// A point may store to a sink before it touches a slot, so a probe cannot tell what the first block must run.
-  bool storesEarly;
+  /// Some array is a sink.
+  bool sinks;
   std::int8_t slotOfArray[maxArrays];
   /// As in Turn.
   std::uint16_t views[maxViews];

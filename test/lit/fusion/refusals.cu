@@ -2,14 +2,15 @@
 // RUN: %mapsc --run --plain --target=cpu %s -- --fmad=false > %t.plain
 // RUN: %mapsc --explain --link --target=cpu %s -o %t -- --fmad=false 2>&1 | FileCheck %s --check-prefix=EXPLAIN
 // RUN: env MAPS_LOG=1 %t 2> %t.log | diff %t.plain -
-// RUN: FileCheck %s --implicit-check-not='steps fused' < %t.log
+// RUN: FileCheck %s --implicit-check-not='generated (fused' --implicit-check-not='steps fused' < %t.log
 #include "../runtime/Inputs/arrays.h"
 
 #define XY const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y
 #define WINDOW [[maps::window]] const
 #define CELLS [[maps::injective]]
 
-// EXPLAIN: :[[@LINE+1]]:{{.*}} one pass takes several steps
+// EXPLAIN: :[[@LINE+2]]:{{.*}} it can share a fused pass, on tiles in shared memory
+// EXPLAIN: :[[@LINE+1]]:{{.*}} its steps are fused in registers
 __global__ void relax(WINDOW float *in, WINDOW float *source, CELLS float *out, float k, int margin, int w, int h) {
   XY;
   if (x < margin || y < 1 || x >= w - margin || y >= h - 1) return;
@@ -17,21 +18,18 @@ __global__ void relax(WINDOW float *in, WINDOW float *source, CELLS float *out, 
   out[c] = k * (in[c - w] + in[c - 1] + in[c + 1] + in[c + w]) + source[c];
 }
 
-__global__ void clamped(WINDOW float *in, CELLS float *out, int w, int h) {
+// EXPLAIN: :[[@LINE+1]]:{{.*}} a large one cannot, as it is bound by arithmetic
+__global__ void heavy(WINDOW float *in, CELLS float *out, int w, int h) {
   XY;
-  if (x < w && y < h) out[y * w + x] = (in[max(y - 1, 0) * w + x] + in[y * w + min(x + 1, w - 1)]) / 2;
+  if (x >= w || y >= h) return;
+  float sum = 0;
+  for (int row = 0; row < 200; ++row) sum = sinf(sum) * cosf(in[y * w + x]) + row;
+  out[y * w + x] = sum;
 }
 
-// EXPLAIN: :[[@LINE+1]]:{{.*}} its steps are not fused: it does not store exactly one whole cell at each point
-__global__ void masked(WINDOW float *in, CELLS float *out, int w, int h) {
-  XY;
-  if (x >= 1 && x < w && y < h && in[y * w + x] > 0.3f) out[y * w + x] = in[y * w + x - 1];
-}
-
-// EXPLAIN: :[[@LINE+1]]:{{.*}} its steps are not fused: it uses its input or its output in more than one way
-__global__ void leapfrog(WINDOW float *in, CELLS float *out, int w, int h) {
-  XY;
-  if (x >= 1 && x < w && y < h) out[y * w + x] = in[y * w + x - 1] - out[y * w + x];
+__global__ void either(const float *first, const float *second, float *out) {
+  // EXPLAIN: :[[@LINE+1]]:{{.*}} its launches are not fused: this access may be to either of two arrays
+  out[threadIdx.x] = (first[0] > 0.5f ? first : second)[threadIdx.x];
 }
 
 int main() {
@@ -39,26 +37,19 @@ int main() {
   dim3 grid = blocksFor(w, h);
   Array first("a", w * h), second("b", w * h), source("source", w * h);
   float *a = first.data, *b = second.data, *s = source.data;
-  // An argument changes.
-  [[maps::iterate]] for (int t = 0; t < steps; ++t, std::swap(a, b))
-    relax<<<grid, threads>>>(a, s, b, 1.f / (t + 4), 1, w, h);
-  // Nothing swaps.
-  [[maps::iterate]] for (int t = 0; t < steps; ++t)
-    relax<<<grid, threads>>>(a, s, b, 0.2f, 1, w, h);
   // CHECK: :[[@LINE+1]]: loop:{{.*}} (not fused: its window leaves the row)
   [[maps::iterate]] for (int t = 0; t < steps; ++t, std::swap(a, b))
-    relax<<<grid, threads>>>(a, s, b, 0.2f, 0, w, h);
+    relax<<<grid, threads>>>(a + 1, s, b + 1, 0.2f, 0, w, h - 1);
   // The other array is one of the two that swap.
   // CHECK: :[[@LINE+1]]: loop:{{.*}} (not fused: its pointers overlap)
   [[maps::iterate]] for (int t = 0; t < steps; ++t, std::swap(a, b))
     relax<<<grid, threads>>>(a, first.data, b, 0.1f, 1, w, h);
-  // CHECK: :[[@LINE+1]]: loop:{{.*}} (not fused: it has edge logic of its own)
-  [[maps::iterate]] for (int t = 0; t < steps; ++t, std::swap(a, b))
-    clamped<<<grid, threads>>>(a, b, w, h);
-  [[maps::iterate]] for (int t = 0; t < steps; ++t, std::swap(a, b))
-    masked<<<grid, threads>>>(a, b, w, h);
-  [[maps::iterate]] for (int t = 0; t < steps; ++t, std::swap(a, b))
-    leapfrog<<<grid, threads>>>(a, b, w, h);
+  // EXPLAIN-DAG: :[[@LINE+1]]:{{.*}} warning: this block is not fused: a pass can tile none of its kernels
+  [[maps::fuse]] {
+    heavy<<<grid, threads>>>(a, b, w, h);
+    // EXPLAIN-DAG: :[[@LINE+1]]:{{.*}} remark: this launch ends a fused pass: its kernel cannot share a pass
+    either<<<1, 32>>>(b, s, a);
+  }
 
   // A star never reads the last corner, and these arrays end before it.
   Array shortA("short a", w * h - 1), shortB("short b", w * h - 1);

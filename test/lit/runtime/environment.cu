@@ -18,8 +18,8 @@
 // RUN: done 2>%t.log
 // RUN: FileCheck %s --check-prefix=FAILED --implicit-check-not=error < %t.log
 // FAILED: loop: {{.*}}; device 0 (not split: the devices could not be set up) x40; 0 halo
-// FAILED: loop: {{.*}}; device 0 (not split: out of device memory) x40; 0 halo
-// FAILED: loop: {{.*}}; device 0 (not split: out of device memory) x8, devices 0,1 x32;
+// FAILED: loop: {{.*}}; device 0 (not split: out of device memory) x36, devices 0,1 x4;
+// FAILED: loop: {{.*}}; device 0 (not split: out of device memory) x4, devices 0,1 x36;
 // FAILED: loop: {{.*}}; devices 0,1 x40;
 #include "Inputs/relax.h"
 
@@ -39,9 +39,9 @@ int main() {
   // ONE: maps: {{.*}}environment.cu:[[@LINE+2]]: loop: entered x1; generated ({{.*}}; device 0 x40; 0 halo bytes
   // TWO: maps: {{.*}}environment.cu:[[@LINE+1]]: loop: entered x1; generated ({{.*}}; devices 2,1 x40;
   [[maps::iterate]] for (int t = 0; t < 39; ++t) {
-    // After the first step, a row of 18 to 20 floats crosses the cut each way.
-    // ONE-NEXT: environment.cu:[[@LINE+2]]: relax: generated ({{.+}}) x6, generated (steps fused in registers) x33; device 0 x39; 0 halo bytes
-    // TWO-NEXT: environment.cu:[[@LINE+1]]: relax: generated ({{.+}}) x39; devices 2,1 x39; {{5[4-9]..|60..}} halo bytes
+    // At most a row of 20 floats crosses the cut each way for each step.
+    // ONE-NEXT: environment.cu:[[@LINE+2]]: relax: generated {{.+}}, generated (steps fused in registers) x33; device 0 x39; 0 halo bytes
+    // TWO-NEXT: environment.cu:[[@LINE+1]]: relax: generated {{.+}}; devices 2,1 x39; {{[1-5]...}} halo bytes
     relax<<<blocksFor(w, h), threads>>>(a, b, w, h, w);
     // This comes late, so that memory is needed while results are still on the devices.
     if (t == 35) clampTo<<<6, 64>>>(c, b);

@@ -1,0 +1,210 @@
+#include "fuse/survey.h"
+
+#include "fuse/boxes.h"
+#include "fuse/placement.h"
+
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace maps::fuse {
+namespace {
+
+constexpr Index mostMarks = 16, mostPoints = Index{1} << 28;
+/// A block divides the number of a point by a multiplication, which is exact only while it is small.
+constexpr Index mostScannedInRows = 1 << 16;
+
+/// The largest box that can be made of some of these.
+Box largestOf(std::vector<Box> boxes) {
+  for (std::size_t first = 0; first < boxes.size(); ++first)
+    for (std::size_t second = 0; second < boxes.size(); ++second) {
+      const Box &a = boxes[first], &b = boxes[second], both = hull(a, b);
+      if (same(both, a) || both.points() != a.points() + b.points() - intersect(a, b).points()) continue;
+      boxes[first] = both;
+      second = -1;
+    }
+  return boxes.empty() ? Box() : std::ranges::max(boxes, {}, &Box::points);
+}
+
+class Placer {
+public:
+  Placer(Scene &scene, std::vector<Need> &needs) : scene_(scene), needs_(needs), rank_(scene.fusion->rank) {}
+
+  const char *placeAll() {
+    // Each slot's rows keep the bounds that its views gave them.
+    const std::vector<Layout> slots = scene_.slots;
+    for (Role &role : scene_.roles) {
+      if (!role.hasRim()) continue;
+      const Outline &outline = role.entry->outline;
+      if (role.form.aim != Aim::Grid) {
+        if (outline.domain.points() > mostPoints) return "a launch in it does not fit its grid";
+        role.form.domain = narrow(outline.domain);
+      }
+      std::vector<std::optional<Placement>> placements;
+      bool placed = true;
+      for (const Piece &piece : outline.pieces) {
+        const int slot = role.form.slotOfArray[piece.array];
+        placements.push_back(slot < 0 || role.isAnywhere(piece)
+                                 ? std::nullopt
+                                 : place(slots[slot], rank_, role.addressOf(piece), piece.bytes, piece.reached));
+        placed &= slot < 0 || placements.back();
+      }
+      const char *obstacle = role.form.aim == Aim::Grid ? (placed ? placeRim(role, placements) : tooFar)
+                             : placed && !role.sinks    ? placeMarks(role, placements)
+                                                        : placeScan(role);
+      if (obstacle) return obstacle;
+    }
+    return joinScans();
+  }
+
+private:
+  void note(Role &role, const Piece &piece, const Box &cells) {
+    const int slot = role.form.slotOfArray[piece.array];
+    scene_.slots[slot].cells = hull(scene_.slots[slot].cells, cells);
+    Use &use = role.uses[slot];
+    if (piece.writes()) use.written = hull(use.written, cells);
+    use.reads |= !piece.writes();
+    scene_.slots[slot].inWords &= piece.bytes % 4 == 0;
+  }
+
+  const char *placeRim(Role &role, std::span<const std::optional<Placement>> placements) {
+    const Placement own = Placement::shiftedBy(role.form.shift);
+    const std::vector<Piece> &pieces = role.entry->outline.pieces;
+    for (std::size_t number = 0; number < pieces.size(); ++number) {
+      const Piece &piece = pieces[number];
+      if (!placements[number]) continue;
+      const int slot = role.form.slotOfArray[piece.array];
+      const Box cells = placements[number]->over(piece.reached), points = own.over(piece.where);
+      note(role, piece, cells);
+      if (piece.writes())
+        needs_.push_back({&role, -1, -1, -1, offsetsBetween(*placements[number], own, piece.where, noSteps), points});
+      else
+        needs_.push_back(
+            {&role, slot, -1, -1, offsetsBetween(own, *placements[number], piece.where, piece.steps), cells});
+    }
+    for (int slot = 0; slot < std::ssize(scene_.slots); ++slot) {
+      std::vector<Box> dense = {role.uses[slot].dense};
+      for (std::size_t number = 0; number < pieces.size(); ++number)
+        if (role.form.slotOfArray[pieces[number].array] == slot && fillsCells(role, placements, number))
+          dense.push_back(placements[number]->over(pieces[number].where));
+      role.uses[slot].dense = largestOf(dense);
+    }
+    return nullptr;
+  }
+
+  /// Whether a piece, with the other fields stored beside it, writes every byte of a box of cells.
+  bool fillsCells(const Role &role, std::span<const std::optional<Placement>> placements, std::size_t number) const {
+    const std::vector<Piece> &pieces = role.entry->outline.pieces;
+    const Piece &piece = pieces[number];
+    const Box cells = placements[number]->over(piece.where);
+    std::uint64_t bytes = 0;
+    for (std::size_t other = 0; other < pieces.size(); ++other)
+      if (pieces[other].array == piece.array && pieces[other].kind == Access::Kind::Write &&
+          same(placements[other]->over(pieces[other].where), cells) && cells.points() == pieces[other].where.points())
+        bytes |= ((std::uint64_t{1} << pieces[other].bytes) - 1) << placements[other]->byte;
+    return std::popcount(bytes) == scene_.slots[role.form.slotOfArray[piece.array]].cell();
+  }
+
+  const char *placeMarks(Role &role, std::span<const std::optional<Placement>> placements) {
+    const std::vector<Piece> &pieces = role.entry->outline.pieces;
+    for (int store = 0; store < std::ssize(pieces); ++store) {
+      if (!placements[store]) continue;
+      const Piece &piece = pieces[store];
+      note(role, piece, placements[store]->over(piece.reached));
+      if (!piece.writes()) continue;
+      if (!addMark(role, *placements[store], piece.where))
+        return "several points of a small launch in it store to one cell";
+      for (std::size_t load = 0; load < pieces.size(); ++load) {
+        const Piece &read = pieces[load];
+        const Box both = intersect(piece.where, read.where);
+        if (read.writes() || !placements[load] || !(read.stores & piece.stores) || both.empty()) continue;
+        needs_.push_back({&role, role.form.slotOfArray[read.array], store, role.form.slotOfArray[piece.array],
+                          offsetsBetween(*placements[store], *placements[load], both, read.steps),
+                          placements[load]->over(read.reached)});
+      }
+    }
+    role.form.marks = static_cast<std::uint8_t>(role.marks.size());
+    return std::ssize(role.marks) > mostMarks ? "a small launch in it has too many stores" : nullptr;
+  }
+
+  /// Returns false where several points store to one cell.
+  static bool addMark(Role &role, const Placement &placement, const Box &points) {
+    Mark mark{narrow(points), {}, {-1, -1, -1}, {}};
+    Index cells = 1;
+    for (int along = 0; along < maxRank; ++along) {
+      Index first = placement.coordinate[along].constant;
+      for (int axis = 0; axis < maxRank; ++axis) {
+        const Index step = placement.coordinate[along].slope[axis];
+        first += step * points.lo[axis];
+        if (step)
+          mark.step[along] = static_cast<short>(step), mark.axis[along] = static_cast<short>(axis),
+          cells *= points.extent(axis);
+      }
+      mark.first[along] = static_cast<int>(first);
+    }
+    // The fields of a struct, and several arrays, are often stored at the same cells.
+    if (std::ranges::none_of(role.marks,
+                             [&](const Mark &known) { return std::memcmp(&known, &mark, sizeof mark) == 0; }))
+      role.marks.push_back(mark);
+    return points.points() == cells;
+  }
+
+  /// Each point may use any cell, but only that one, in every slot.
+  const char *placeScan(Role &role) {
+    const Outline &outline = role.entry->outline;
+    if (!outline.mayScan ||
+        (outline.domain.points() > mostScannedInRows && outline.domain.points() > outline.domain.extent(0)))
+      return tooFar;
+    role.form.aim = Aim::Scan;
+    std::optional<int> index;
+    for (const Piece &piece : outline.pieces) {
+      const int slot = role.form.slotOfArray[piece.array], own = outline.arrays[piece.array].index;
+      if (slot < 0) continue;
+      if (own < 0 || outline.arrays[piece.array].slides || index.value_or(own) != own) return tooFar;
+      index = own;
+      note(role, piece, scene_.slots[slot].cells);
+    }
+    role.form.sinks = role.sinks != 0;
+    return nullptr;
+  }
+
+  /// A scan takes an address for the same cell in each slot, as do the launches of its kernel that share its probe.
+  const char *joinScans() {
+    struct Scanned {
+      int member, slot;
+      Index origin;
+    };
+    std::vector<Scanned> scanned;
+    for (const Role &role : scene_.roles)
+      for (int array = 0; array < maxArrays && role.form.aim == Aim::Scan; ++array)
+        if (const int slot = role.form.slotOfArray[array]; slot >= 0)
+          scanned.push_back({role.form.member, slot,
+                             scene_.slots[slot].address.constant -
+                                 reinterpret_cast<Index>(role.entry->outline.arrays[array].pointer)});
+    for (bool grew = true; std::exchange(grew, false);)
+      for (const Scanned &a : scanned)
+        for (const Scanned &b : scanned) {
+          if (a.member != b.member) continue;
+          Layout &own = scene_.slots[a.slot];
+          const Layout &other = scene_.slots[b.slot];
+          if (a.origin != b.origin || !std::ranges::equal(own.address.slope, other.address.slope)) return mismatched;
+          grew |= !contains(own.cells, other.cells);
+          own.cells = hull(own.cells, other.cells);
+        }
+    for (Role &role : scene_.roles)
+      for (std::size_t slot = 0; slot < scene_.slots.size(); ++slot)
+        if (role.form.aim == Aim::Scan && !role.uses[slot].written.empty())
+          role.uses[slot].written = scene_.slots[slot].cells;
+    return nullptr;
+  }
+
+  Scene &scene_;
+  std::vector<Need> &needs_;
+  int rank_;
+};
+
+} // namespace
+
+const char *placePieces(Scene &scene, std::vector<Need> &needs) { return Placer(scene, needs).placeAll(); }
+
+} // namespace maps::fuse
