@@ -63,6 +63,7 @@ public:
   }
 
   void compare() {
+    if (!audit_.repeats) return;
     for (std::size_t index = 0; index < expected_.size(); ++index) {
       const Copy &copy = copies_.all()[index];
       const Bytes &expected = expected_[index], found = workspace_.download(copy.original, expected.size());
@@ -75,6 +76,8 @@ public:
         const Use *store = writer == noWriter ? nullptr : &audit_.uses[writer & ((1U << useBits) - 1)];
         const std::size_t first = store ? at - (begin + at) % store->bytes : at;
         if (store && isNan(&expected[first], *store) && isNan(&found[first], *store)) continue;
+        // The original's sums depend on the order of its atomics.
+        if (store && store->atomic && store->isFloat) continue;
         // Another stream may be writing another part of the allocation.
         if (!store && expected[at] == copy.before[at] && undisturbed()[index][at] == expected[at]) continue;
         report_.difference(begin + first, store, &expected[first], &found[first]);

@@ -42,6 +42,7 @@ public:
           Algebra &algebra)
       : kernel_(kernel), bounds_(bounds), mapping_(mapping), algebra_(algebra) {
     for (const Access &access : interior) {
+      if (access.update.isAtomic()) continue;
       if (auto site = siteOf(access)) {
         (access.stores ? stores_ : loads_).push_back(*site);
       } else if (!access.stores) {

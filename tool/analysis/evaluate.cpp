@@ -101,6 +101,10 @@ void Evaluator::store(const Stmt &stmt, Block &out) {
   if (slot && isTracked(type)) state_.values[*slot] = stored.poly;
   out.push_back(ir::store(address.code, stored.code, stmt.location));
   out.back().access = record(true, type, address, stmt.location);
+  out.back().update = stmt.update;
+  out.back().variable = stmt.variable;
+  if (out.back().access) result_.accesses.back().update = stmt.update;
+  if (stmt.variable && isTracked(type)) state_.values[{stmt.variable, 0, type}] = anything(type);
   result_.usesAddresses |= type == ir::Type::Pointer && out.back().access;
 }
 

@@ -18,6 +18,8 @@ struct Access {
   /// The address lies `misalignment` bytes past a multiple of `alignment`.
   std::int64_t alignment = 1, misalignment = 0;
   ir::Location location;
+  /// An atomic counts as a store, and reads too.
+  ir::Update update;
 };
 
 struct Evaluation {

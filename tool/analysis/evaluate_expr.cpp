@@ -380,6 +380,7 @@ Evaluator::Value Evaluator::compute(const ExprRef &expr) {
   case Op::Abs:
     result.poly = algebra_.select(algebra_.notNegative(parts[0].poly), parts[0].poly, -parts[0].poly);
     break;
+  case Op::Pair: result.poly = anything(type); break;
   case Op::Call: result.poly = expr->callee.ends_with("mul24") ? narrowProduct(*expr, parts) : anything(type); break;
   default:
     result.poly = expr->op >= Op::Less && expr->op <= Op::NotEqual ? truthValue(compare(expr->op, parts[0], parts[1]))

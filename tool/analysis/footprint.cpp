@@ -209,7 +209,7 @@ private:
     auto sensible = [&](const Poly &value) {
       return algebra_.assumeLikely(value, [](AtomRef atom) { return atom->uniform; }, needs);
     };
-    bool complete = !access_->inLoop;
+    bool complete = !access_->inLoop && !access_->update.isAtomic();
     Touch touch = start(piece, complete);
     auto address = affineAddress(sensible(piece.address), mapping_);
     if (!address) return addAnywhere(piece);
@@ -356,7 +356,7 @@ std::vector<Access> withStoresJoined(llvm::ArrayRef<Access> accesses, Algebra &a
   std::vector<Access> joined;
   std::map<std::pair<Poly, ir::Type>, std::size_t> stores;
   for (const Access &access : llvm::reverse(accesses)) {
-    if (access.stores && !access.inLoop)
+    if (access.stores && !access.inLoop && !access.update.isAtomic())
       if (auto [entry, added] = stores.try_emplace({access.address, access.type}, joined.size()); !added) {
         joined[entry->second].path = joinPaths(access.path, joined[entry->second].path, algebra);
         continue;
@@ -384,8 +384,10 @@ Footprint footprintOf(llvm::ArrayRef<Access> accesses, const Mapping &mapping, A
 
   std::map<AtomRef, std::vector<Touch>> reads, writes;
   for (const Access &access : withStoresJoined(accesses, algebra))
-    for (Touch &touch : splitter.split(access))
+    for (Touch &touch : splitter.split(access)) {
+      if (access.update.isAtomic()) reads[touch.array].emplace_back(touch).kind = Touch::Kind::Read;
       (access.stores ? writes : reads)[touch.array].push_back(std::move(touch));
+    }
   for (AtomRef array : algebra.arrays())
     for (std::vector<Touch> touches : {joinReads(reads[array], mapping), joinWrites(writes[array])}) {
       if (touches.size() > maxTouchesOfArray)

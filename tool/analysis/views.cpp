@@ -44,7 +44,7 @@ private:
   std::optional<Candidate> candidateAt(std::size_t index) const {
     const Access &access = accesses_[index];
     auto address = affineAddress(access.address, mapping_);
-    if (!address || access.type == ir::Type::Pointer) return std::nullopt;
+    if (!address || access.type == ir::Type::Pointer || access.update.isAtomic()) return std::nullopt;
     std::int64_t cell = address->strides[0].constant().value_or(0), size = ir::sizeOf(access.type);
     // An array of lower rank is small and shared by many points, so the cache serves it well as it is.
     if (cell <= 0 || cell > maxCell || cell % size != 0 ||

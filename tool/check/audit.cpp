@@ -37,14 +37,29 @@ public:
     text +=
         "\nstatic const maps::check::Audit &audit() {\n  static const auto *const audit = new maps::check::Audit{\n";
     text += "      {" + pointersText() + "},\n      {" + llvm::join(uses_, ",\n       ") + "},\n";
-    text += formatv("      Stage::rank, {0}, maps::fileFusesProducts<>, maps::check::launchAudit<Bodies>};\n",
-                    frames_.claimed.size());
+    text += formatv("      Stage::rank, {0}, {1}, maps::fileFusesProducts<>, maps::check::launchAudit<Bodies>};\n",
+                    frames_.claimed.size(), repeats());
     text += "  return *audit;\n}\n\nconst maps::Kernel kernel = maps::check::audited(unchecked::kernel, audit);\n";
     return text + "} // namespace " + space.str() + "\n";
   }
 
 private:
   std::ptrdiff_t numberOf(AtomRef array) const { return llvm::find(arrays_, array) - arrays_.begin(); }
+
+  /// Whether the order of its atomics changes nothing but the rounding of their own sums.
+  bool repeats() const {
+    using enum ir::Update::Kind;
+    bool repeats = true;
+    ir::forEachStmt(kernel_.body, [&](const ir::Stmt &stmt) { repeats &= !stmt.update.isAtomic() || !stmt.variable; });
+    for (const Access &atomic : plan_.everywhere) {
+      if (!atomic.update.isAtomic()) continue;
+      repeats &= atomic.update.kind < Inc && (ir::isInteger(atomic.type) || ir::isFloat(atomic.type));
+      for (const Access &other : plan_.everywhere)
+        repeats &= other.update.kind == atomic.update.kind || rootsOf(other.address) != rootsOf(atomic.address) ||
+                   (other.update.total >= 0 && atomic.update.total >= 0);
+    }
+    return repeats;
+  }
 
   std::string pointersText() const {
     std::vector<std::string> rows;
@@ -63,7 +78,8 @@ private:
   }
 
   /// `address`, by way of the watcher if it may be in an array.
-  ir::ExprRef watched(const ir::ExprRef &address, ir::Type type, const ir::Location &location, bool stores) {
+  ir::ExprRef watched(const ir::ExprRef &address, ir::Type type, const ir::Location &location, bool stores,
+                      bool atomic = false) {
     UseKey key = keyOf(location, stores);
     const std::set<AtomRef> &roots = roots_[key];
     auto array = llvm::find_if(arrays_, [&](AtomRef each) { return roots.contains(each); });
@@ -71,10 +87,11 @@ private:
 
     clang::PresumedLoc place = sources_.getPresumedLoc(frontend::rangeOf(location).getBegin());
     const char *target = !llvm::all_of(roots, isArray) ? "Anywhere" : roots.size() > 1 ? "SomeArray" : "OneArray";
-    std::string row = formatv("{{{0}, {1}, {2}, {3}, {4}, Target::{5}, {6}, {7}}",
-                              rewrite::stringLiteral(place.isValid() ? place.getFilename() : ""),
-                              place.isValid() ? place.getLine() : 0, stores, ir::sizeOf(type), ir::isFloat(type),
-                              target, numberOf(*array), roots.size() == 1 && frames_.framed.contains(key));
+    std::string row =
+        formatv("{{{0}, {1}, {2}, {3}, {4}, Target::{5}, {6}, {7}, {8}}",
+                rewrite::stringLiteral(place.isValid() ? place.getFilename() : ""),
+                place.isValid() ? place.getLine() : 0, stores, ir::sizeOf(type), ir::isFloat(type), target,
+                numberOf(*array), roots.size() == 1 && !atomic && frames_.framed.contains(key), atomic);
     auto number = llvm::find(uses_, row) - uses_.begin();
     if (std::cmp_equal(number, uses_.size())) uses_.push_back(row);
     return ir::call("watcher.at", ir::Type::Pointer, {address, ir::integer(ir::Type::I32, number)});
@@ -87,7 +104,7 @@ private:
     });
     ir::editStmts(body, [&](ir::Stmt &stmt) {
       if (stmt.kind == ir::Stmt::Kind::Store)
-        stmt.address = watched(stmt.address, stmt.value->type, stmt.location, true);
+        stmt.address = watched(stmt.address, stmt.value->type, stmt.location, true, stmt.update.isAtomic());
     });
     return ir::Printer(members_).block(body, 4);
   }

@@ -1,6 +1,8 @@
 // Calls. The user's functions are inlined; only library functions that are known to be pure stay calls.
 #include "frontend/lower_context.h"
 
+#include "ir/print.h"
+
 #include <clang/AST/ASTLambda.h>
 #include <clang/Basic/SourceManager.h>
 #include <llvm/Support/Path.h>
@@ -38,7 +40,6 @@ const char *effectOf(llvm::StringRef name) {
     return "it has barriers of its own";
   if (name.starts_with("__shfl") || name.ends_with("_sync") || name == "__activemask")
     return "its threads trade values within a warp";
-  if (name.starts_with("atomic")) return "it uses atomics";
   if (name == "printf") return "it calls printf";
   if (name == "__assert_fail") return "it has an assertion; define NDEBUG to remove it";
   if (name.starts_with("tex") || name.starts_with("surf")) return "it uses textures or surfaces";
@@ -116,12 +117,42 @@ ExprRef Lowering::halfOperation(const FunctionDecl *callee, const CallExpr *expr
   return place;
 }
 
+ExprRef Lowering::atomicCall(llvm::StringRef name, const CallExpr *expr) {
+  using Kind = ir::Update::Kind;
+  bool subtracts = name == "atomicSub";
+  Kind kind = subtracts ? Kind::Add : Kind::None;
+  for (int number = 1; number <= static_cast<int>(Kind::CompareAndSwap); ++number)
+    if (name == ir::spell(static_cast<Kind>(number))) kind = static_cast<Kind>(number);
+  std::optional<ir::Type> type = scalarType(expr->getType(), context_);
+  if (kind == Kind::None || !type || type == ir::Type::Pointer)
+    return refuse(expr, "it uses a scoped or a vector atomic");
+  ExprRef place = scalar(expr->getArg(0));
+  ExprRef value = ir::cast(*type, after(place, [&] { return operandValue(expr->getArg(1)); }));
+  if (expr->getNumArgs() == 3) {
+    place = keepAddress(place, "place", expr->getType());
+    ExprRef stored = after(value, [&] { return operandValue(expr->getArg(2)); });
+    value = ir::make(Op::Pair, *type, {value, stored});
+  }
+  if (subtracts) value = ir::make(Op::Negate, *type, {value});
+  // With the greatest limit, these wrap as a sum does.
+  if ((kind == Kind::Inc || kind == Kind::Dec) && ir::constantOf(value) == UINT32_MAX) {
+    value = ir::integer(*type, kind == Kind::Inc ? 1 : -1);
+    kind = Kind::Add;
+  }
+  ir::Stmt update = ir::store(place, value, locate(expr));
+  update.update.kind = kind;
+  ir::VariableRef old = update.variable = &kernel_.pool.addRegister("old", *type, loopDepth_);
+  emit(std::move(update));
+  return ir::read(old);
+}
+
 ExprRef Lowering::libraryCall(const FunctionDecl *callee, const CallExpr *expr) {
   if (ExprRef result = halfOperation(callee, expr)) return result;
   if (!callee->getIdentifier()) return nullptr;
   if (const auto *method = dyn_cast<CXXMethodDecl>(callee)) return launchValue(method);
   llvm::StringRef name = callee->getName();
   if (const char *effect = effectOf(name)) return refuse(expr, effect);
+  if (name.starts_with("atomic")) return atomicCall(name, expr);
   bool refers = callee->getReturnType()->isReferenceType();
   if (refers && expr->getNumArgs() == 1 && (name == "move" || name == "forward" || name == "as_const"))
     return address(expr->getArg(0));

@@ -111,6 +111,7 @@ private:
   ir::ExprRef call(const clang::CallExpr *expr, const ir::ExprRef &result = nullptr);
   void construct(const ir::ExprRef &address, const clang::CXXConstructExpr *expr);
   ir::ExprRef halfOperation(const clang::FunctionDecl *callee, const clang::CallExpr *expr);
+  ir::ExprRef atomicCall(llvm::StringRef name, const clang::CallExpr *expr);
   ir::ExprRef libraryCall(const clang::FunctionDecl *callee, const clang::CallExpr *expr);
   ir::ExprRef inlineCall(const clang::FunctionDecl *callee, const clang::Expr *node, ir::ExprRef self,
                          llvm::ArrayRef<const clang::Expr *> arguments, ir::ExprRef result);

@@ -62,6 +62,8 @@ Residence residenceOf(const ir::Block &code, llvm::ArrayRef<View> views, llvm::A
 std::variant<Member, ir::Refusal> memberOf(const ir::Kernel &kernel, const Evaluation &everywhere,
                                            const Evaluation &point, const Mapping &mapping, Algebra &algebra) {
   auto refuse = [](const ir::Location &location, const char *reason) { return ir::Refusal{location, reason}; };
+  if (const ir::Stmt *atomic = ir::firstAtomic(kernel.body))
+    return refuse(atomic->location, "overlapping tiles would repeat this atomic");
   if (algebra.arrays().size() > maxArrays) return refuse(kernel.location, "it has more than 16 arrays");
   if (everywhere.usesAddresses) return refuse(kernel.location, "it stores or compares the addresses of its arrays");
   if (everywhere.accesses.size() > mostAccesses) return refuse(kernel.location, "it makes too many accesses");

@@ -249,6 +249,14 @@ void rewrite(Block &block, llvm::function_ref<ExprRef(const ExprRef &)> replace)
   });
 }
 
+const Stmt *firstAtomic(llvm::ArrayRef<Stmt> block) {
+  const Stmt *first = nullptr;
+  forEachStmt(block, [&](const Stmt &stmt) {
+    if (!first && stmt.update.isAtomic()) first = &stmt;
+  });
+  return first;
+}
+
 VariableSet assignedIn(llvm::ArrayRef<Stmt> block) {
   VariableSet variables;
   forEachStmt(block, [&](const Stmt &stmt) {

@@ -132,6 +132,7 @@ enum class Op : std::uint8_t {
   Aligned, ///< its operand, known to be a multiple of `value`
   Load,    ///< once a body is evaluated, `value` numbers the access, and loop counters may follow the pointer
   Tap,     ///< an element of view `value`, at offsets (x in elements, y, z) from the point
+  Pair,    ///< the value that a compare-and-swap expects, and the one that it stores
 };
 
 struct Expr;
@@ -148,13 +149,29 @@ struct Expr {
   Location location;
 };
 
+/// How a Store combines its value with the one in memory, in one indivisible step.
+struct Update {
+  enum class Kind : std::uint8_t { None, Add, Min, Max, And, Or, Xor, Inc, Dec, Exchange, CompareAndSwap };
+  Kind kind = Kind::None;
+  /// For a floating-point Min or Max, which stands for a loop of compare-and-swaps: a sum of maps::Replaces.
+  std::uint8_t replaces = 0;
+  /// It is a plain store to a slot that an atomic counter gave.
+  bool listed = false;
+  /// The number of the total that schedules gather it in, before memory sees it.
+  int total = -1;
+
+  bool isAtomic() const { return kind != Kind::None; }
+  /// Its order among a thread's other stores to the array decides nothing.
+  bool isUnordered() const { return listed || total >= 0; }
+};
+
 struct Stmt;
 using Block = std::vector<Stmt>;
 
 struct Stmt {
   enum class Kind : std::uint8_t {
     Assign, ///< variable = value
-    Store,  ///< *address = value
+    Store,  ///< *address = value; or, with an atomic `update`, variable (if any) = what was there
     Put,    ///< the element `address`, a Tap, of an output view = value
     If,     ///< if (value) body else other
     Loop,   ///< while (value) { body; other }
@@ -168,6 +185,7 @@ struct Stmt {
   int label = 0;
   /// Numbers a Store's access, once a body is evaluated.
   int access = 0;
+  Update update;
   /// The source asked for this loop to be unrolled.
   bool unroll = false;
   /// How many of the source's loops surround this Loop, as for a Variable.
@@ -240,6 +258,8 @@ struct ByNumber {
 };
 using VariableSet = std::set<VariableRef, ByNumber>;
 
+/// The first atomic Store in `block`, or null.
+const Stmt *firstAtomic(llvm::ArrayRef<Stmt> block);
 /// The registers that `block` assigns.
 VariableSet assignedIn(llvm::ArrayRef<Stmt> block);
 /// Every variable that `block` assigns, reads or takes the address of.

@@ -23,6 +23,7 @@ struct Claims {
   int argument = 0;
   std::int64_t argumentOffset = 0;
   std::optional<Claim> window, injective, shape, irregular, scatter;
+  std::optional<Claim> reductive, append;
 };
 
 struct Kernel {

@@ -8,6 +8,8 @@
 namespace mapsc::ir {
 
 const char *spell(Type type);
+/// `atomicAdd`
+const char *spell(Update::Kind kind);
 
 /// Gives each variable its user's name, with a number after it where that is taken.
 class Names {
@@ -38,6 +40,8 @@ public:
   VariableSet declared, perPoint;
   /// The names of the views that Tap and Put refer to.
   std::vector<std::string> views;
+  /// For each total, the start of the call that takes its updates. Without these, updates go straight to memory.
+  std::vector<std::string> totals;
   /// The accesses, by number, that go through a maps::fuse::Memory, with the numbers of their arrays.
   std::map<std::int64_t, int> redirected;
 
@@ -60,6 +64,7 @@ private:
   std::string element(Type type, const ExprRef &address);
   std::string tapArguments(const Expr &tap);
   std::string assignment(const Stmt &stmt);
+  std::string atomic(const Stmt &stmt);
 
   void placeDeclarations(const Block &block);
   void statements(const Block &block, int indent, const Jumps &jumps, const std::string &leave, std::string &out);

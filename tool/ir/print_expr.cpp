@@ -86,6 +86,12 @@ const char *spell(Type type) {
   return names[static_cast<int>(type)];
 }
 
+const char *spell(Update::Kind kind) {
+  static constexpr std::array names = {"",          "atomicAdd", "atomicMin", "atomicMax",  "atomicAnd", "atomicOr",
+                                       "atomicXor", "atomicInc", "atomicDec", "atomicExch", "atomicCAS"};
+  return names[static_cast<int>(kind)];
+}
+
 Names::Names()
     : taken_{"p",
              "tile",
@@ -275,6 +281,7 @@ Printer::Text Printer::text(const ExprRef &ref) {
   case Op::Max: return {call("max", expr.operands), primary};
   case Op::Fma: return {call(expr.type == Type::F32 ? "__fmaf_rn" : "__fma_rn", expr.operands), primary};
   case Op::Call: return {call(expr.callee, expr.operands), primary};
+  case Op::Pair: return {this->expr(expr.operands[0]) + ", " + this->expr(expr.operands[1]), 0};
   case Op::Select: {
     auto arm = [&](int index) {
       return expr.type == Type::Pointer ? "(void *)" + operand(expr.operands[index], unary)

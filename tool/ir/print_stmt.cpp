@@ -103,6 +103,22 @@ std::string Printer::assignment(const Stmt &stmt) {
   return (declaring_.contains(&stmt) ? declaration(variable) : expr(read(variable))) + " = " + value.text;
 }
 
+std::string Printer::atomic(const Stmt &stmt) {
+  const Update &update = stmt.update;
+  Type type = stmt.value->type;
+  std::string start = spell(update.kind) + std::string("(");
+  if (update.total >= 0 && !totals.empty())
+    start = totals[update.total];
+  else if (isFloat(type) && (update.kind == Update::Kind::Min || update.kind == Update::Kind::Max))
+    start = llvm::formatv("maps::Extreme<{0}, {1}, {2}>::update(", spell(type), update.kind == Update::Kind::Max,
+                          +update.replaces);
+  else if (isInteger(type) && sizeOf(type) == 8)
+    start += isSigned(type) ? "(long long *)" : "(unsigned long long *)";
+  std::string call = start + "&" + element(type, stmt.address) + ", " + expr(stmt.value) + ")";
+  if (!stmt.variable) return call;
+  return (declaring_.contains(&stmt) ? declaration(stmt.variable) : expr(read(stmt.variable))) + " = " + call;
+}
+
 void Printer::landing(int label, int indent, std::string &out) {
   auto used = labels_.find(label);
   if (used == labels_.end()) return;
@@ -149,6 +165,10 @@ void Printer::statements(const Block &block, int indent, const Jumps &jumps, con
       break;
     }
     case Kind::Store: {
+      if (stmt.update.isAtomic()) {
+        out += line(indent, atomic(stmt) + ";");
+        break;
+      }
       std::string value = (stmt.value->type == Type::Pointer ? "(void *)" + operand(stmt.value, 14) : expr(stmt.value));
       std::string cell = element(stmt.value->type, stmt.address);
       auto array = redirected.find(stmt.access);

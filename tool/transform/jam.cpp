@@ -95,7 +95,7 @@ private:
       if (isSharedLoop(stmt)) {
         findVarying(stmt.body);
         findVarying(stmt.other);
-      } else if (!stmt.variable || varies(stmt.value)) {
+      } else if (stmt.kind != Stmt::Kind::Assign || varies(stmt.value)) {
         varying_.merge(assignedIn(stmt));
       }
     }

@@ -49,6 +49,7 @@ bool isInvariant(const ExprRef &expr, const VariableSet &changed) {
 
 /// Whether a statement is `v = v + step`, with the same step in every iteration.
 bool isStep(const Stmt &stmt, const VariableSet &changed) {
+  if (stmt.kind != Kind::Assign) return false;
   ExprRef sum = withoutCasts(stmt.value);
   bool adds = isInteger(sum->type) && sizeOf(stmt.variable->type) >= 4 && (sum->op == Op::Add || sum->op == Op::Sub);
   if (!adds && sum->op != Op::Offset) return false;

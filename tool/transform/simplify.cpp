@@ -29,6 +29,7 @@ public:
         if (isCopy(stmt.value) || (reads_[stmt.variable] == 1 && isProduct(stmt.value)))
           values_[stmt.variable] = stmt.value;
       }
+      if (stmt.kind == Kind::Store && stmt.variable && assignments_[stmt.variable] == 1) settled_.insert(stmt.variable);
       run(stmt.body, loopDepth + (stmt.kind == Kind::Loop));
       run(stmt.other, loopDepth + (stmt.kind == Kind::Loop));
     }

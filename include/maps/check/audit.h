@@ -18,6 +18,8 @@ struct Audit {
   std::vector<Pointer> pointers;
   std::vector<Use> uses;
   int rank, frames;
+  /// False where the body reads what atomics have left, so that two runs of the original may differ anywhere.
+  bool repeats;
   /// Whether nvcc may have fused the original's products, which generated code under --check never does.
   bool (*originalFuses)();
   cudaError_t (*launch)(const Config &config, void **arguments, const Watch &watch);
@@ -72,7 +74,8 @@ private:
       }
       fault.writer = array.writers[piece];
       // Without `injective`, several threads may well set one flag.
-      if (fault.writer != noWriter && fault.writer >> useBits != number_ && (!use.stores || array.injective))
+      if (fault.writer != noWriter && fault.writer >> useBits != number_ && (!use.stores || array.injective) &&
+          !watch_.uses[fault.writer & ((1U << useBits) - 1)].atomic)
         return report(fault);
     }
   }

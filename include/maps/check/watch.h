@@ -21,6 +21,8 @@ struct Use {
   int array;
   /// Whether the array's frames say how far from the point it may be.
   bool framed;
+  /// Threads may share what they update by atomics.
+  bool atomic;
 };
 
 /// One way in which an array lies over the grid. The point p is at base + stride . (p + step) bytes from the array's

@@ -28,8 +28,8 @@ __device__ void say(int value) { printf("%d\n", value); }
 KERNEL(prints) { say(in[I]); }
 // CHECK: :[[@LINE-1]]:18: note: in the helper called here
 
-KERNEL(atomic) { atomicAdd(out + I, in[I]); }
-// CHECK: :[[@LINE-1]]:18: warning: 'atomic' is left as it is: it uses atomics
+KERNEL(atomic) { atomicAdd_system(out + I, in[I]); }
+// CHECK: :[[@LINE-1]]:18: warning: 'atomic' is left as it is: it uses a scoped or a vector atomic
 
 KERNEL(asserts) { assert(in[I]); }
 // CHECK: :[[@LINE-1]]:19: warning: 'asserts' is left as it is: it has an assertion; define NDEBUG to remove it
