@@ -1,7 +1,6 @@
 #include "buffers.h"
 
 #include "driver.h"
-#include "quietly.h"
 
 #include <algorithm>
 #include <utility>
@@ -34,9 +33,7 @@ int Buffers::find(const void *pointer, int home) {
 bool Buffers::writesASymbol(const std::vector<Symbol> &symbols) {
   for (const Symbol &symbol : symbols) {
     if (std::ranges::any_of(symbols_, [&](const auto &known) { return known.first == symbol.handle; })) continue;
-    void *address = nullptr;
-    quietly([&] { return cudaGetSymbolAddress(&address, symbol.handle); });
-    symbols_.emplace_back(symbol.handle, reinterpret_cast<std::uintptr_t>(address));
+    symbols_.emplace_back(symbol.handle, rangeOf(symbol).begin);
   }
   for (const auto &[handle, address] : symbols_)
     for (const Buffer &buffer : buffers_)
@@ -80,6 +77,7 @@ Buffers::Resolved Buffers::resolve(const Footprint &footprint, int home) {
     buffer.written |= access.kind != Access::Kind::Read;
     buffer.accessed = true;
     if (std::exchange(access.anywhere, false)) {
+      if (mayLeadOutside(pointer, buffer.allocation)) return refuse("the bounds of an array are not known");
       if (access.kind == Access::Kind::Write) access.kind = Access::Kind::MayWrite;
       access.address = {};
       access.bytes = static_cast<Index>(buffer.allocation.end - buffer.allocation.begin);

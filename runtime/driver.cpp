@@ -55,6 +55,21 @@ bool runtime::isPlainMemoryOf(int device, const void *pointer) {
          attributes.type == cudaMemoryTypeDevice && attributes.device == device;
 }
 
+// Memory that CUDA does not know is the host's, as with heterogeneous memory management.
+bool runtime::isHiddenFromHost(const void *address) { return allocationId(address) != 0 && !hostCanTouch(address); }
+
+Allocation runtime::rangeOf(const Symbol &symbol) {
+  void *address = nullptr;
+  if (!quietly([&] { return cudaGetSymbolAddress(&address, symbol.handle); })) return {};
+  const auto begin = reinterpret_cast<std::uintptr_t>(address);
+  return {begin, begin + symbol.bytes};
+}
+
+bool runtime::mayLeadOutside(const void *pointer, const Allocation &allocation) {
+  constexpr std::uintptr_t lastShare = 16;
+  return allocation.end - reinterpret_cast<std::uintptr_t>(pointer) < (allocation.end - allocation.begin) / lastShare;
+}
+
 std::uint64_t runtime::allocationId(const void *address) {
   return attributeOf(reinterpret_cast<CUdeviceptr>(address), CU_POINTER_ATTRIBUTE_BUFFER_ID);
 }

@@ -1,7 +1,7 @@
 #include "executor.h"
 
+#include "driver.h"
 #include "maps/merge.h"
-#include "quietly.h"
 
 #include <algorithm>
 #include <utility>
@@ -96,11 +96,10 @@ bool Executor::share(const Symbol &symbol) {
   sharedSymbols_.push_back(symbol.handle);
 
   const auto variableOn = [&](int physical) {
-    void *address = nullptr;
     require(cudaSetDevice(physical));
-    quietly([&] { return cudaGetSymbolAddress(&address, symbol.handle); });
+    const std::uintptr_t address = rangeOf(symbol).begin;
     require(cudaSetDevice(machine_.home()));
-    return Place{static_cast<char *>(address), physical};
+    return Place{reinterpret_cast<char *>(address), physical};
   };
   const Place source = variableOn(machine_.home());
   const auto bytes = static_cast<Index>(symbol.bytes);

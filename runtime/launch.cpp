@@ -96,4 +96,12 @@ Pause::Pause() : loop_(std::exchange(runtime::currentLoop, nullptr)) { runtime::
 
 Pause::~Pause() { runtime::currentLoop = loop_; }
 
+Sync::Sync() {
+  if (!runtime::fuser || !runtime::fuser->defersWait()) runtime::flush();
+}
+
+Sync::~Sync() {
+  if (runtime::fuser) runtime::fuser->restartClock();
+}
+
 } // namespace maps

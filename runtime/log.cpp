@@ -57,7 +57,9 @@ public:
     const std::scoped_lock lock(mutex_);
     Line &line = lines_[{site.file, site.line, name}];
     ++line.code[describe(report.outcome) +
-                (report.notFused ? std::string(" (not fused: ") + report.notFused + ")" : "")];
+                (report.notFused
+                     ? std::string(report.isPass ? " (cut short: " : " (not fused: ") + report.notFused + ")"
+                     : "")];
     ++line.places[describePlace(target, report)];
     line.haloBytes += report.haloBytes;
   }

@@ -16,8 +16,9 @@ struct Report {
   const char *notSplit = nullptr;
   /// What it fetched from other logical devices.
   Index haloBytes = 0;
-  /// Why it ran by itself although it is in a loop.
+  /// Why it ran by itself although it is in a loop; or, in a pass, why that took no more launches.
   const char *notFused = nullptr;
+  bool isPass = false;
 };
 
 bool isLogging();

@@ -11,7 +11,7 @@ Launch Launch::standingFor(std::unique_ptr<Task> task, std::span<const Launch> l
 }
 
 void Launch::log(Report report) const {
-  report.notFused = notFused;
+  report.notFused = notFused, report.isPass = covers && covers->size() > 1;
   for (const Target *each : covers ? std::span(*covers) : std::span(&target, 1)) {
     logLaunch(*each, loop, report);
     report.haloBytes = 0;

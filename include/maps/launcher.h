@@ -8,8 +8,6 @@
 #include "maps/launch/stage_task.h"
 #include "maps/repetition.h"
 
-#include <array>
-
 namespace maps {
 
 template <class Stage, class... Interiors> class Launcher final : public StageTask<Stage> {

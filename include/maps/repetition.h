@@ -6,7 +6,6 @@
 #include "maps/device/time_tile.h"
 #include "maps/launch/domain.h"
 
-#include <array>
 #include <utility>
 
 namespace maps {
@@ -22,7 +21,7 @@ class Repeated<Launcher, Stage, Interior, List<Schedules...>> final : public Rep
   using Views = decltype(device::describeAll(ViewTypes()));
   static constexpr int viewCount = ViewTypes::size, output = viewCount - 1;
   /// For each schedule, whether the GPU has the shared memory.
-  using Fits = std::array<bool, sizeof...(Schedules)>;
+  using Fits = FixedArray<bool, sizeof...(Schedules)>;
 
 public:
   explicit Repeated(const Launcher &first)
@@ -57,7 +56,7 @@ public:
     if (gpu_.processors && (domain_.extent(0) < 48 || domain_.extent(1) < 16)) return "its grid is narrow";
     fits_ = {host::allowSharedMemory(reinterpret_cast<const void *>(device::repeated<Interior, Schedules>),
                                      Schedules::sharedBytes(ViewTypes()))...};
-    if (!fits_.back()) return "the GPU has too little shared memory";
+    if (!fits_[Fits::size() - 1]) return "the GPU has too little shared memory";
     return depth(INT32_MAX) > 1 ? nullptr : "its grid is small";
   }
 
@@ -138,7 +137,7 @@ private:
 
   cudaStream_t stream_;
   /// As first launched, and with the two pointers swapped.
-  std::array<Interior, 2> stages_;
+  FixedArray<Interior, 2> stages_;
   int next_ = 0;
   Fits fits_ = {};
   Box domain_;

@@ -61,6 +61,16 @@ private:
   const Site *loop_;
 };
 
+/// Lives while the host waits for a stream or the device, as in `(maps::Sync(), cudaDeviceSynchronize())`. Launches
+/// that only later CUDA calls can observe stay queued, and the wait for them is made up before any such call.
+class Sync {
+public:
+  Sync();
+  Sync(const Sync &) = delete;
+  Sync &operator=(const Sync &) = delete;
+  ~Sync();
+};
+
 namespace runtime {
 
 /// `kernel` and `merge` are host stubs; `merge` is that of mergeChanges.

@@ -63,6 +63,10 @@ void *translateShared(Access access) {
   if (access.bytes == 0) return nullptr;
   if (near) access.fail(near->describeMisuse(access.address, access.bytes));
   if (onOwnStack(access.address)) return pointerTo(access.address);
+  // The optimiser may turn a choice between a parameter and a load into a choice between their addresses.
+  const std::vector<std::byte> &parameters = running.grid->parameters;
+  if (access.address - reinterpret_cast<std::uintptr_t>(parameters.data()) < parameters.size())
+    return pointerTo(access.address);
   if (isShared(access.address + sharedSlotBytes)) failShared(access);
   access.fail(
       text("at ", pointerTo(access.address), ", which is in no allocation; a kernel cannot use pageable host memory"));

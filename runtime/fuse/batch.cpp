@@ -37,10 +37,13 @@ public:
       // More launches may join these.
       if (!closed && 2 * cues_.size() <= queued) break;
       if (scene != state_.scene) goHome();
+      const std::size_t taken = batch_.steps.size();
       if (!scene)
         runAlone(1, obstacle);
       else if (!cutRun(*scene, length, closed, obstacle))
         break;
+      for (Batch::Step &step : std::span(batch_.steps).subspan(taken))
+        if (step.pass) step.obstacle = obstacle;
     }
     if (terms_.last) goHome();
     batch_.after = std::move(state_);
@@ -79,7 +82,7 @@ private:
     std::vector<int> ends;
     int length = 0;
     for (const Cue &cue : cues_) {
-      if (!cue.entry || cue.entry->fusion != cues_.front().entry->fusion) break;
+      if (cue.entry->fusion != cues_.front().entry->fusion) break;
       if (std::ranges::find(entries, cue.entry) == entries.end()) {
         if (entries.size() == mostRoles) break;
         if (!entries.empty()) ends.push_back(length);
@@ -87,7 +90,6 @@ private:
       }
       ++length;
     }
-    if (entries.empty()) return {.length = 1};
     ends.push_back(length);
     if (state_.scene && std::ranges::all_of(entries, [&](const Entry *entry) { return state_.scene->roleOf(entry); }))
       return {state_.scene, length};
@@ -234,7 +236,7 @@ const Batch &Batcher::plan(std::span<const Cue> cues, const State &state, Terms 
     key_.insert(key_.end(), box.hi, box.hi + maxRank);
   }
   for (const Cue &cue : cues) {
-    key_.push_back((cue.entry ? cue.entry->number + 1 : 0) | Index{cue.fresh} << 16 | std::ssize(cue.discards) << 48);
+    key_.push_back(cue.entry->number | Index{cue.fresh} << 16 | std::ssize(cue.discards) << 48);
     for (const Discard &discard : cue.discards)
       key_.insert(key_.end(), {reinterpret_cast<Index>(discard.pointer), discard.launches});
   }

@@ -22,6 +22,7 @@ struct Batch {
     std::vector<Move> moves;
     int launches = 0;
     std::unique_ptr<Blueprint> pass;
+    /// Why they have no pass, or why the launch after them has not joined it.
     const char *obstacle = nullptr;
   };
   std::vector<Step> steps;

@@ -2,7 +2,6 @@
 
 #include "driver.h"
 #include "fuse/boxes.h"
-#include "quietly.h"
 
 #include <cstring>
 #include <numeric>
@@ -51,6 +50,12 @@ std::optional<Access> writesOf(const Outline &outline, int array) {
 
 } // namespace
 
+StageCopy copyOf(const Member &member, const void *stage) {
+  StageCopy copy(member.stageBytes / sizeof(std::max_align_t) + 1);
+  std::memcpy(copy.data(), stage, member.stageBytes);
+  return copy;
+}
+
 Catalogue::Found Catalogue::find(const Fusion &fusion, int number, const void *stage) {
   const Member &member = fusion.members[number];
   const auto found = [&](Entry &entry, const Outline &outline) {
@@ -79,30 +84,42 @@ Catalogue::Found Catalogue::find(const Fusion &fusion, int number, const void *s
   }
 
   Entry &entry = enter(fusion, number, stage);
-  // Two variants may be one rule for two walls. A third is a drift.
-  if (variants.empty() || (variants.size() == 1 && !variants[0]->stage_.empty())) return found(entry, latest_);
-  entry.stage_.clear();
-  for (Entry *variant : variants) {
-    for (std::size_t piece = 0; piece < latest_.pieces.size(); ++piece)
-      entry.drifts[piece] = entry.drifts[piece] || variant->drifts[piece] ||
-                            variant->outline.pieces[piece].address.constant != latest_.pieces[piece].address.constant;
-    if (!sameViews(variant->outline, latest_)) entry.outline.views.clear();
-    variant->superseded_ = true, variant->stage_.clear();
-  }
+  findDrifts(entry, variants);
   return found(entry, latest_);
+}
+
+/// `variants` are the entries that differ from a new one only in where their pieces start.
+void Catalogue::findDrifts(Entry &entry, std::span<Entry *const> variants) const {
+  // One rule may serve two walls, of each of a few time levels that share an array.
+  constexpr std::size_t mostPlaces = 2, mostPlacesInGrid = 6;
+  Outline &outline = entry.outline;
+  for (std::size_t number = 0; number < outline.pieces.size(); ++number) {
+    const Piece &piece = outline.pieces[number];
+    std::set<Index> places = {piece.address.constant};
+    for (const Entry *variant : variants) {
+      places.insert(variant->outline.pieces[number].address.constant);
+      if (variant->drifts[number]) entry.drifts[number] = true;
+    }
+    if (places.size() > (slides_.isGrid(outline.arrays[piece.array].pointer) ? mostPlacesInGrid : mostPlaces))
+      entry.drifts[number] = true;
+    if (!entry.drifts[number]) continue;
+    entry.stage_.clear();
+    if (std::ranges::count(outline.views, piece.array, &View::array)) outline.views.clear();
+  }
+  for (Entry *variant : variants)
+    if (variant->drifts != entry.drifts) variant->superseded_ = true, variant->stage_.clear();
 }
 
 Entry &Catalogue::enter(const Fusion &fusion, int member, const void *stage) {
   Entry &entry = entries_.emplace_back();
   entry.number = static_cast<int>(entries_.size()) - 1;
   entry.fusion = &fusion, entry.member = member, entry.outline = latest_, entry.checked_ = epoch_;
-  const auto bytes = static_cast<std::size_t>(fusion.members[member].stageBytes);
-  entry.stage_.resize(bytes / sizeof(std::max_align_t) + 1);
-  std::memcpy(entry.stage_.data(), stage, bytes);
+  entry.stage_ = copyOf(fusion.members[member], stage);
   entry.drifts.resize(latest_.pieces.size());
   entry.allocations.resize(latest_.arrays.size());
-  entry.visible = latest_.obstacle;
+  entry.mustRunNow = latest_.obstacle;
 
+  constexpr const char *visible = "the host can touch its memory";
   for (const Piece &piece : latest_.pieces) {
     Allocation &allocation = entry.allocations[piece.array];
     if (allocation.end) continue;
@@ -110,17 +127,14 @@ Entry &Catalogue::enter(const Fusion &fusion, int member, const void *stage) {
     const Index middle = std::midpoint(piece.address.min(piece.reached), piece.address.max(piece.reached));
     const char *inside = latest_.arrays[piece.array].pointer + (piece.anywhere ? 0 : middle);
     allocation = allocationOf(inside);
-    const std::uint64_t id = entry.allocationIds_.emplace_back(inside, runtime::allocationId(inside)).second;
-    // Memory that CUDA does not know is the host's, as with heterogeneous memory management.
-    entry.visible |= id == 0 || runtime::hostCanTouch(inside);
-    if (runtime::isPartOfReservation(allocation)) entry.outline.obstacle = "the bounds of an array are not known";
+    entry.allocationIds_.emplace_back(inside, runtime::allocationId(inside));
+    if (!runtime::isHiddenFromHost(inside)) entry.mustRunNow = visible;
+    if (runtime::isPartOfReservation(allocation) || (piece.anywhere && runtime::mayLeadOutside(inside, allocation)))
+      entry.outline.obstacle = "the bounds of an array are not known";
   }
   for (const Symbol &symbol : latest_.symbols) {
-    void *address = nullptr;
-    runtime::quietly([&] { return cudaGetSymbolAddress(&address, symbol.handle); });
-    entry.visible |= runtime::hostCanTouch(symbol.handle);
-    entry.variables.push_back(
-        {reinterpret_cast<std::uintptr_t>(address), reinterpret_cast<std::uintptr_t>(address) + symbol.bytes});
+    if (runtime::hostCanTouch(symbol.handle)) entry.mustRunNow = visible;
+    entry.variables.push_back(runtime::rangeOf(symbol));
   }
   return entry;
 }

@@ -5,8 +5,12 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 
 namespace maps::fuse {
+
+using StageCopy = std::vector<std::max_align_t>;
+StageCopy copyOf(const Member &member, const void *stage);
 
 /// The launches of one kernel with the same pointers and geometry. An access whose place drifts from one launch to the
 /// next, as `source[t]` does, is taken to be anywhere.
@@ -21,15 +25,15 @@ struct Entry {
   std::vector<Allocation> variables;
   /// By piece.
   std::vector<bool> drifts;
-  /// The host can use some of its memory with no CUDA call, so a launch cannot wait.
-  bool visible = false;
+  /// Why a launch cannot wait for others, or null.
+  const char *mustRunNow = nullptr;
   /// Whether a run of its launches suits the register schedules, once that is known.
   std::optional<bool> repeats;
 
 private:
   friend class Catalogue;
   /// One such launch; empty once any access drifts.
-  std::vector<std::max_align_t> stage_;
+  StageCopy stage_;
   bool superseded_ = false;
   std::vector<std::pair<const void *, std::uint64_t>> allocationIds_;
   std::uint64_t checked_ = 0;
@@ -60,6 +64,7 @@ private:
   };
 
   Entry &enter(const Fusion &fusion, int member, const void *stage);
+  void findDrifts(Entry &entry, std::span<Entry *const> variants) const;
   bool isCurrent(Entry &entry) const;
   std::uint32_t follow(const Kernel *kernel, const Outline &outline);
 

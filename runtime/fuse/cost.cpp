@@ -111,7 +111,7 @@ private:
     const double stored = own * ((buffer.to != Place::Nowhere) + 2 * compared);
     // The cache serves about half of what neighbours share.
     bytes += ((loaded + std::min(loaded, own)) / 2 + stored) * cell;
-    busy += (loaded + stored + 8 * own * compared) * (packs_ ? packCycles : cell / movedBytesPerCycle);
+    busy += (loaded + stored + 3 * own * compared) * (packs_ ? packCycles : cell / movedBytesPerCycle);
   }
 
   const Scene &scene_;
@@ -144,8 +144,10 @@ double microsecondsFor(const Scene &scene, const Pass &pass, const Cut &cut, con
   const double together = real(std::min<Index>(each, cut.residents)), waves = real(ceilDiv(each, cut.residents));
   double inner = 1;
   for (int axis = 0; axis < scene.fusion->rank; ++axis) inner *= std::max(1 - 2 / real(cut.tiles[axis]), 0.0);
-  // Blocks hide each other's waits only once they are out of step, and few warps cannot keep a multiprocessor busy.
-  const double overlap = waves > 1 ? together : 1, slowdown = std::max(1.0, maxThreads / (cut.threads * together));
+  // Blocks hide a little of each other's waits, and only once they are out of step, and few warps cannot keep a
+  // multiprocessor busy.
+  const double overlap = waves > 1 ? std::pow(together, 0.25) : 1,
+               slowdown = std::max(1.0, maxThreads / (cut.threads * together));
   const double cycles = waves * (together * slowdown * tile.busy + (tileCycles + tile.waiting) / overlap) +
                         std::max(waves * (1 - inner), 1.0) * tile.atEdges;
   const double arithmetic = cycles / cyclesPerMicrosecond,

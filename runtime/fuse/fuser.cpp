@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 namespace maps::fuse {
 
@@ -47,7 +48,7 @@ void Fuser::release() {
   settle();
   catalogue_.distrust();
   host::forgetKernels();
-  fusion_ = nullptr;
+  fusion_ = nullptr, latestStream_.reset(), usesSeveralStreams_ = false;
   plainMemory_.clear();
   const std::scoped_lock lock(idleMutex);
   idle().emplace(device_, this);
@@ -59,11 +60,18 @@ void Fuser::settle() {
   drain(true);
   runtime::gather();
   spares_.release(latest_.stream);
+  if (std::exchange(owesWait_, false)) cudaStreamSynchronize(*latestStream_);
   stream_.reset();
   extents_.forget();
 }
 
+bool Fuser::defersWait() { return stream_ && !captures_ && !usesSeveralStreams_ && (owesWait_ = true); }
+
 void Fuser::submit(Launch launch) {
+  if (latestStream_ != launch.stream) {
+    if (owesWait_) settle();
+    usesSeveralStreams_ = std::exchange(latestStream_, launch.stream).has_value();
+  }
   if (repeats_.take(launch) || rotation_.take(launch)) return;
   repeats_.flush(), rotation_.flush();
   const int member = memberFor(launch);
@@ -77,10 +85,7 @@ void Fuser::submit(Launch launch) {
     batcher_.clear(), catalogue_.clear();
     return submit(std::move(launch));
   }
-  if (found.entry->visible) {
-    const char *obstacle = found.entry->outline.obstacle;
-    return runNow(std::move(launch), obstacle ? obstacle : "the host can touch its memory");
-  }
+  if (found.entry->mustRunNow) return runNow(std::move(launch), found.entry->mustRunNow);
 
   extents_.follow(found.entry);
   latest_ = {launch.target, launch.loop, launch.stream, nullptr, launch.mergeKernel};
@@ -215,7 +220,7 @@ void Fuser::drain(bool last) {
     launches_.erase(launches_.begin(), launches_.begin() + taken);
     cues_.erase(cues_.begin(), cues_.begin() + taken);
   }
-  waitingSince_ = std::chrono::steady_clock::now();
+  restartClock();
 }
 
 /// Returns false, having issued nothing, where there is no memory for a spare copy.
@@ -246,9 +251,11 @@ bool Fuser::run(const Batch::Step &step, std::span<Launch> launches, std::span<c
     fresh &= !(step.pass->pass.roles[launch]->sinks & ~cues[launch].fresh);
   const void *stages[longestPass];
   std::ranges::transform(launches, stages, [](const Launch &launch) { return launch.task->stage(); });
-  runtime::issue(next.standingFor(passTask(*step.scene, *step.pass, stages, fresh, spares_,
-                                           terms_.spares && !terms_.split ? &probes_ : nullptr, next.stream),
-                                  launches));
+  Probes *probes = terms_.spares && !terms_.split ? &probes_ : nullptr;
+  Launch pass =
+      next.standingFor(passTask(*step.scene, *step.pass, stages, fresh, spares_, probes, next.stream), launches);
+  pass.notFused = step.obstacle;
+  runtime::issue(std::move(pass));
   state_.scene = step.scene, state_.away = step.pass->pass.after;
   return true;
 }

@@ -23,6 +23,10 @@ public:
   const void *mergeKernel() const { return latest_.mergeKernel; }
   /// What the last `launches` have written through this pointer is not needed.
   void discard(const void *pointer, Index launches);
+  /// Whether the launches may stay queued while the host waits for them. If so, it waits again once they are issued.
+  bool defersWait();
+  /// The time that the host has spent so far is no reason to issue launches.
+  void restartClock() { waitingSince_ = std::chrono::steady_clock::now(); }
   /// Issues everything, gathers and frees. What follows may change any buffer, and the fuser is not the caller's.
   void release();
 
@@ -59,6 +63,9 @@ private:
   /// The stream of the queue, once it is known to take launches.
   std::optional<cudaStream_t> stream_;
   bool captures_ = false;
+  /// That of the latest launch, queued or not.
+  std::optional<cudaStream_t> latestStream_;
+  bool usesSeveralStreams_ = false, owesWait_ = false;
   /// Allocations that copies have used.
   std::vector<Allocation> plainMemory_;
   std::chrono::steady_clock::time_point waitingSince_;

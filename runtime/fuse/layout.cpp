@@ -187,12 +187,20 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
   const std::vector<const Role *> roles = distinctRoles(pass);
   for (int number = 0, marks = 0; const Role *role : roles) {
     Form &form = entryIn<Form>(program, program.forms, number++) = role->form;
-    for (std::int8_t &slot : form.slotOfArray) slot = slot < 0 ? slot : numbers[slot];
+    for (int array = 0; array < maxArrays; ++array)
+      if (std::int8_t &slot = form.slotOfArray[array]; slot >= 0) {
+        std::uint8_t &planes = form.planesOfArray[array];
+        planes = static_cast<std::uint8_t>(numbers[slot + planes - 1] - numbers[slot] + 1), slot = numbers[slot];
+      }
     for (int view = 0; view < maxViews && role->slotOfView[view] >= 0; ++view)
       form.views[view] =
           static_cast<std::uint16_t>(entryIn<Slot>(program, 0, numbers[role->slotOfView[view]]).shared / 16);
     form.firstMark = static_cast<std::uint8_t>(marks);
-    for (const Mark &mark : role->marks) entryIn<Mark>(program, program.marks, marks++) = mark;
+    for (Mark mark : role->marks) {
+      for (int axis = 0; axis < maxRank; ++axis)
+        mark.cells.lo[axis] -= scene.period[axis], mark.cells.hi[axis] += scene.period[axis];
+      entryIn<Mark>(program, program.marks, marks++) = mark;
+    }
   }
   const std::vector<bool> waits = barriersOf(pass);
   for (int op = 0; op < program.opCount; ++op)

@@ -21,7 +21,6 @@ struct Discard {
 
 /// A queued launch, as far as planning depends on it.
 struct Cue {
-  /// Null where it must run by itself.
   const Entry *entry = nullptr;
   /// As in Catalogue::Found.
   std::uint32_t fresh = 0;

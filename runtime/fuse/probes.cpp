@@ -2,7 +2,6 @@
 
 #include "fuse/boxes.h"
 
-#include <cstring>
 #include <functional>
 
 namespace maps::fuse {
@@ -21,8 +20,7 @@ void Probes::attach(Program &program, std::span<const Probe> probes, Spares &spa
   probes_.clear(), stages_.clear(), tiling_ = std::move(tiling);
   if (!program.findings) return;
   for (Probe probe : probes) {
-    const auto bytes = static_cast<std::size_t>(probe.member->stageBytes);
-    probe.stage = std::memcpy(stages_.emplace_back(bytes / sizeof(std::max_align_t) + 1).data(), probe.stage, bytes);
+    probe.stage = stages_.emplace_back(copyOf(*probe.member, probe.stage)).data();
     probes_.push_back(probe);
   }
 }

@@ -1,6 +1,7 @@
 // Keeps what a pass's probes have found for each tile, so that the passes after it need not look again.
 #pragma once
 
+#include "fuse/boxes.h"
 #include "fuse/spares.h"
 
 namespace maps::fuse {
@@ -12,11 +13,13 @@ public:
     const Member *member;
     /// As in Role.
     std::uint32_t slotted;
+    Box domain;
     const void *stage;
 
     /// Whether their points go to the same cells.
     bool aimsAs(const Probe &other) const {
-      return member == other.member && slotted == other.slotted && member->aimAlike(stage, other.stage, slotted);
+      return member == other.member && slotted == other.slotted && same(domain, other.domain) &&
+             member->aimAlike(stage, other.stage, slotted);
     }
   };
 
@@ -27,7 +30,7 @@ public:
 
 private:
   std::vector<Probe> probes_;
-  std::vector<std::vector<std::max_align_t>> stages_;
+  std::vector<StageCopy> stages_;
   /// The sizes, the windows and the halos of the tiles.
   std::vector<int> tiling_;
 };

@@ -2,7 +2,6 @@
 
 #include "driver.h"
 #include "outlet.h"
-#include "quietly.h"
 
 #include <algorithm>
 #include <utility>
@@ -23,18 +22,13 @@ const char *prepare(Repetition &repetition) {
   Footprint footprint;
   if (const char *obstacle = repetition.prepare(footprint)) return obstacle;
   for (const Symbol &symbol : footprint.symbols) {
-    void *address = nullptr;
-    runtime::quietly([&] { return cudaGetSymbolAddress(&address, symbol.handle); });
     if (runtime::hostCanTouch(symbol.handle)) return "it reads a managed variable";
-    auto holds = [&](const void *array) {
-      return static_cast<std::size_t>(static_cast<const char *>(array) - static_cast<char *>(address)) < symbol.bytes;
+    auto holds = [variable = runtime::rangeOf(symbol)](const void *array) {
+      return variable.holds(reinterpret_cast<std::uintptr_t>(array));
     };
     if (std::ranges::any_of(footprint.arrays, holds)) return "it reads one of its arrays by name";
   }
-  // Memory that CUDA does not know is the host's, as with heterogeneous memory management.
-  auto isShared = [](const void *array) {
-    return array && (runtime::hostCanTouch(array) || runtime::allocationId(array) == 0);
-  };
+  auto isShared = [](const void *array) { return array && !runtime::isHiddenFromHost(array); };
   return std::ranges::any_of(footprint.arrays, isShared) ? "the host can touch its memory" : nullptr;
 }
 

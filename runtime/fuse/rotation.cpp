@@ -11,13 +11,13 @@ using runtime::Launch;
 
 namespace {
 
-/// Whether the copy takes the kernel's output to every cell of the input that swaps with it.
+/// Whether the copy takes the kernel's output to every cell that a swap would read or write in the input.
 bool copiesBack(const Scene &scene, const Role &kernel, const Role &copy, const Repetition &repetition) {
   if (kernel.form.aim != Aim::Grid || copy.hasRim()) return false;
   const Outline &outline = kernel.entry->outline;
   const int input = kernel.slotOfView[repetition.stateView()], output = kernel.slotOfView[outline.views.size() - 1];
   return copy.slotOfView[0] == output && copy.slotOfView[1] == input &&
-         contains(copy.uses[input].dense, scene.slots[input].cells);
+         contains(copy.uses[input].dense, hull(scene.slots[input].cells, kernel.uses[output].written));
 }
 
 } // namespace

@@ -1,8 +1,10 @@
 #include "fuse/scene.h"
 
+#include "fuse/boxes.h"
 #include "fuse/survey.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace maps::fuse {
 
@@ -21,6 +23,31 @@ Affine Role::addressOf(const Piece &piece) const {
   Affine address = piece.address;
   address.constant += reinterpret_cast<Index>(entry->outline.arrays[piece.array].pointer);
   return address;
+}
+
+Allocation Role::rangeOf(const Piece &piece) const {
+  if (isAnywhere(piece)) return entry->allocations[piece.array];
+  const Affine address = addressOf(piece);
+  return {static_cast<std::uintptr_t>(address.min(piece.reached)),
+          static_cast<std::uintptr_t>(address.max(piece.reached) + piece.bytes)};
+}
+
+int Scene::slotOf(const Role &role, const Piece &piece) const {
+  const int first = role.form.slotOfArray[piece.array], planes = role.form.planesOfArray[piece.array];
+  return planes > 1 ? nearestSlot(((1U << planes) - 1) << first, role.rangeOf(piece)) : first;
+}
+
+int Scene::nearestSlot(unsigned candidates, Allocation range) const {
+  const auto middle = static_cast<Index>(std::midpoint(range.begin, range.end - 1));
+  const auto distanceTo = [&](int slot) {
+    const auto [begin, end] = slots[slot].rangeOf(hull(frame, slots[slot].cells));
+    return candidates >> slot & 1 ? std::max(static_cast<Index>(begin) - middle, middle + 1 - static_cast<Index>(end))
+                                  : INT64_MAX;
+  };
+  int nearest = 0;
+  for (int slot = 1; slot < std::ssize(slots); ++slot)
+    if (distanceTo(slot) < distanceTo(nearest)) nearest = slot;
+  return nearest;
 }
 
 const Role *Scene::roleOf(const Entry *entry) const {

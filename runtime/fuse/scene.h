@@ -63,6 +63,7 @@ struct Role {
   /// For the pieces of its entry. The address is absolute.
   bool isAnywhere(const Piece &piece) const;
   Affine addressOf(const Piece &piece) const;
+  Allocation rangeOf(const Piece &piece) const;
 };
 
 struct Scene {
@@ -72,11 +73,16 @@ struct Scene {
   Box frame;
   /// As in Program.
   int period[maxRank] = {}, zone[maxRank] = {};
+  /// In the order of their addresses.
   std::vector<Layout> slots;
   std::vector<Role> roles;
 
   /// Null where the entry has none.
   const Role *roleOf(const Entry *entry) const;
+  /// The slot through which a piece runs point by point, or a negative number as in Form.
+  int slotOf(const Role &role, const Piece &piece) const;
+  /// Of the slots that have a bit set, the one that a range is in, or nearest to.
+  int nearestSlot(unsigned candidates, Allocation range) const;
 };
 
 /// The obstacle of launches that might share a pass with others, but not with each other alone.

@@ -8,35 +8,34 @@
 namespace maps::fuse {
 namespace {
 
-using Place = std::array<Index, maxRank + 1>;
+/// A slot, a byte of its cell, and an offset along each axis.
+using Tap = std::array<Index, maxRank + 2>;
 
-/// The one slot that an array's views lie in; -1 if it has no view, and nothing if they lie in several.
-std::optional<int> slotOf(const Role &role, int array) {
-  int slot = -1;
-  for (std::size_t view = 0; view < role.entry->outline.views.size(); ++view) {
-    if (role.entry->outline.views[view].array != array) continue;
-    if (slot >= 0 && slot != role.slotOfView[view]) return std::nullopt;
-    slot = static_cast<unsigned char>(role.slotOfView[view]);
-  }
-  return slot;
+/// A bit for each slot that an array's views lie in.
+unsigned slotsOf(const Role &role, int array) {
+  unsigned slots = 0;
+  for (std::size_t view = 0; view < role.entry->outline.views.size(); ++view)
+    if (role.entry->outline.views[view].array == array) slots |= 1U << role.slotOfView[view];
+  return slots;
 }
 
 /// The offset from each of the points to what a piece touches, round the frame; or, with no slot, its one address.
-std::optional<Place> placeOf(const Scene &scene, const Role &role, const Piece &piece, const Box &points) {
-  const std::optional<int> slot = slotOf(role, piece.array);
-  if (!slot || role.isAnywhere(piece)) return std::nullopt;
-  if (*slot < 0)
-    return piece.address.min(points) == piece.address.max(points) ? std::optional(Place{piece.address.min(points)})
+std::optional<Tap> tapOf(const Scene &scene, const Role &role, const Piece &piece, const Box &points) {
+  const unsigned slots = slotsOf(role, piece.array);
+  if (role.isAnywhere(piece)) return std::nullopt;
+  if (!slots)
+    return piece.address.min(points) == piece.address.max(points) ? std::optional(Tap{piece.address.min(points)})
                                                                   : std::nullopt;
+  const int slot = scene.nearestSlot(slots, role.rangeOf(piece));
   const std::optional<Placement> placement =
-      place(scene.slots[*slot], scene.fusion->rank, role.addressOf(piece), piece.bytes, piece.reached);
+      place(scene.slots[slot], scene.fusion->rank, role.addressOf(piece), piece.bytes, piece.reached);
   if (!placement) return std::nullopt;
   const Box offsets = offsetsBetween(Placement::shiftedBy(role.form.shift), *placement, points, piece.steps);
   if (offsets.points() != 1) return std::nullopt;
-  Place place{placement->byte};
+  Tap tap{slot, placement->byte};
   for (int axis = 0; axis < maxRank; ++axis)
-    place[axis + 1] = offsets.lo[axis] - quotient(offsets.lo[axis], scene.period[axis]) * scene.period[axis];
-  return place;
+    tap[axis + 2] = offsets.lo[axis] - quotient(offsets.lo[axis], scene.period[axis]) * scene.period[axis];
+  return tap;
 }
 
 } // namespace
@@ -57,13 +56,12 @@ void removeSeams(Scene &scene, Role &role) {
       }))
     return;
 
-  std::map<int, Place> places;
+  std::map<int, Tap> taps;
   for (const Piece &piece : outline.pieces) {
     const Box where = role.hasRim() ? intersect(piece.where, points) : Box();
     if (where.empty()) continue;
-    const std::optional<Place> place = placeOf(scene, role, piece, where);
-    if (!place || piece.kind == Access::Kind::MayWrite ||
-        places.try_emplace(piece.site, *place).first->second != *place)
+    const std::optional<Tap> tap = tapOf(scene, role, piece, where);
+    if (!tap || piece.kind == Access::Kind::MayWrite || taps.try_emplace(piece.site, *tap).first->second != *tap)
       return;
   }
 

@@ -13,6 +13,7 @@ public:
   /// Restates each sliding pointer of a launch as an offset from the start of its allocation, so that the kernel's
   /// launches differ only in where their pieces lie. `rank` is the fusion's.
   void anchor(const Member &member, int rank, Outline &outline);
+  bool isGrid(const void *pointer) const { return grids_.contains(reinterpret_cast<std::uintptr_t>(pointer)); }
   /// Buffers may have been freed.
   void distrust();
 

@@ -4,6 +4,7 @@
 #include "fuse/placement.h"
 
 #include <cstdlib>
+#include <numeric>
 
 namespace maps::fuse {
 namespace {
@@ -31,10 +32,24 @@ public:
       if (const char *obstacle = layOut(**next)) return obstacle;
       waiting.erase(next);
     }
+    sortSlots();
     return scene_.slots.empty() ? noGrid : nullptr;
   }
 
 private:
+  void sortSlots() {
+    const std::vector<Layout> slots = scene_.slots;
+    std::vector<int> order(slots.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](int slot) { return slots[slot].range().begin; });
+    std::ranges::transform(order, scene_.slots.begin(), [&](int slot) { return slots[slot]; });
+    for (Role &role : scene_.roles) {
+      std::ranges::transform(order, role.uses.begin(), [uses = role.uses](int slot) { return uses[slot]; });
+      for (std::int8_t &slot : role.slotOfView)
+        if (slot >= 0) slot = static_cast<std::int8_t>(std::ranges::find(order, slot) - order.begin());
+    }
+  }
+
   /// A view that lies in a slot, outputs first.
   std::pair<const View *, const Layout *> knownView(const Role &role) const {
     const Outline &outline = role.entry->outline;
@@ -83,6 +98,8 @@ private:
     role.form.version = static_cast<std::uint8_t>(outline.version), role.form.speculable = outline.speculable;
     for (int number = 0; number < std::ssize(views); ++number)
       if (const char *obstacle = addView(role, number, views[number], interior)) return obstacle;
+    // A point on stale cells might store where the source does not, and where its neighbours read.
+    for (const Use &use : role.uses) role.form.speculable &= use.written.empty() || across(use.reach, 0) == 0;
     return nullptr;
   }
 

@@ -40,10 +40,13 @@ public:
         if (outline.domain.points() > mostPoints) return "a launch in it does not fit its grid";
         role.form.domain = narrow(outline.domain);
       }
+      // Noting a piece grows its slot, so all are assigned first.
+      slotOfPiece_.clear();
+      for (const Piece &piece : outline.pieces) slotOfPiece_.push_back(scene_.slotOf(role, piece));
       std::vector<std::optional<Placement>> placements;
       bool placed = true;
       for (const Piece &piece : outline.pieces) {
-        const int slot = role.form.slotOfArray[piece.array];
+        const int slot = slotOf(role, piece);
         placements.push_back(slot < 0 || role.isAnywhere(piece)
                                  ? std::nullopt
                                  : place(slots[slot], rank_, role.addressOf(piece), piece.bytes, piece.reached));
@@ -58,8 +61,20 @@ public:
   }
 
 private:
+  int slotOf(const Role &role, const Piece &piece) const {
+    return slotOfPiece_[&piece - role.entry->outline.pieces.data()];
+  }
+
+  /// Whether each element that a piece may touch lies within one cell.
+  static bool staysInCells(const Role &role, const Piece &piece, const Layout &slot) {
+    const Affine &cells = slot.address, own = role.isAnywhere(piece) ? Affine{} : role.addressOf(piece);
+    const auto isWhole = [&](Index bytes) { return bytes % piece.bytes == 0; };
+    return isWhole(own.constant - cells.constant) && std::ranges::all_of(cells.slope, isWhole) &&
+           std::ranges::all_of(own.slope, isWhole);
+  }
+
   void note(Role &role, const Piece &piece, const Box &cells) {
-    const int slot = role.form.slotOfArray[piece.array];
+    const int slot = slotOf(role, piece);
     scene_.slots[slot].cells = hull(scene_.slots[slot].cells, cells);
     Use &use = role.uses[slot];
     if (piece.writes()) use.written = hull(use.written, cells);
@@ -73,7 +88,7 @@ private:
     for (std::size_t number = 0; number < pieces.size(); ++number) {
       const Piece &piece = pieces[number];
       if (!placements[number]) continue;
-      const int slot = role.form.slotOfArray[piece.array];
+      const int slot = slotOf(role, piece);
       const Box cells = placements[number]->over(piece.reached), points = own.over(piece.where);
       note(role, piece, cells);
       if (piece.writes())
@@ -85,7 +100,7 @@ private:
     for (int slot = 0; slot < std::ssize(scene_.slots); ++slot) {
       std::vector<Box> dense = {role.uses[slot].dense};
       for (std::size_t number = 0; number < pieces.size(); ++number)
-        if (role.form.slotOfArray[pieces[number].array] == slot && fillsCells(role, placements, number))
+        if (slotOf(role, pieces[number]) == slot && fillsCells(role, placements, number))
           dense.push_back(placements[number]->over(pieces[number].where));
       role.uses[slot].dense = largestOf(dense);
     }
@@ -102,7 +117,7 @@ private:
       if (pieces[other].array == piece.array && pieces[other].kind == Access::Kind::Write &&
           same(placements[other]->over(pieces[other].where), cells) && cells.points() == pieces[other].where.points())
         bytes |= ((std::uint64_t{1} << pieces[other].bytes) - 1) << placements[other]->byte;
-    return std::popcount(bytes) == scene_.slots[role.form.slotOfArray[piece.array]].cell();
+    return std::popcount(bytes) == scene_.slots[slotOf(role, piece)].cell();
   }
 
   const char *placeMarks(Role &role, std::span<const std::optional<Placement>> placements) {
@@ -118,7 +133,7 @@ private:
         const Piece &read = pieces[load];
         const Box both = intersect(piece.where, read.where);
         if (read.writes() || !placements[load] || !(read.stores & piece.stores) || both.empty()) continue;
-        needs_.push_back({&role, role.form.slotOfArray[read.array], store, role.form.slotOfArray[piece.array],
+        needs_.push_back({&role, slotOf(role, read), store, slotOf(role, piece),
                           offsetsBetween(*placements[store], *placements[load], both, read.steps),
                           placements[load]->over(read.reached)});
       }
@@ -129,7 +144,7 @@ private:
 
   /// Returns false where several points store to one cell.
   static bool addMark(Role &role, const Placement &placement, const Box &points) {
-    Mark mark{narrow(points), {}, {-1, -1, -1}, {}};
+    Mark mark{narrow(points), narrow(placement.over(points)), {}, {-1, -1, -1}, {}};
     Index cells = 1;
     for (int along = 0; along < maxRank; ++along) {
       Index first = placement.coordinate[along].constant;
@@ -158,9 +173,10 @@ private:
     role.form.aim = Aim::Scan;
     std::optional<int> index;
     for (const Piece &piece : outline.pieces) {
-      const int slot = role.form.slotOfArray[piece.array], own = outline.arrays[piece.array].index;
+      const int slot = slotOf(role, piece), own = outline.arrays[piece.array].index;
       if (slot < 0) continue;
       if (own < 0 || outline.arrays[piece.array].slides || index.value_or(own) != own) return tooFar;
+      if (role.form.planesOfArray[piece.array] > 1 || !staysInCells(role, piece, scene_.slots[slot])) return tooFar;
       index = own;
       note(role, piece, scene_.slots[slot].cells);
     }
@@ -201,6 +217,8 @@ private:
   Scene &scene_;
   std::vector<Need> &needs_;
   int rank_;
+  /// For the role that is being placed.
+  std::vector<int> slotOfPiece_;
 };
 
 } // namespace

@@ -1,26 +1,19 @@
 #include "fuse/survey.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace maps::fuse {
 namespace {
 
-Allocation rangeOf(const Role &role, const Piece &piece) {
-  if (role.isAnywhere(piece)) return role.entry->allocations[piece.array];
-  const Affine address = role.addressOf(piece);
-  return {static_cast<std::uintptr_t>(address.min(piece.reached)),
-          static_cast<std::uintptr_t>(address.max(piece.reached) + piece.bytes)};
-}
-
-/// The slots that an array's pieces lie in, as bits.
-unsigned slotsOf(const Scene &scene, const Role &role, int array) {
-  const Outline &outline = role.entry->outline;
-  unsigned slots = 0;
-  for (const Piece &piece : outline.pieces)
-    for (int slot = 0; piece.array == array && slot < std::ssize(scene.slots); ++slot)
-      slots |= static_cast<unsigned>(rangeOf(role, piece).overlaps(scene.slots[slot].range())) << slot;
-  return slots;
+/// The slots from the first to the last that an array's pieces lie in.
+std::span<Layout> slotsOf(Scene &scene, const Role &role, int array) {
+  const auto isUsed = [&](const Layout &slot) {
+    return std::ranges::any_of(role.entry->outline.pieces, [&](const Piece &piece) {
+      return piece.array == array && role.rangeOf(piece).overlaps(slot.range());
+    });
+  };
+  const auto first = std::ranges::find_if(scene.slots, isUsed);
+  return {first, std::find_if(scene.slots.rbegin(), std::make_reverse_iterator(first), isUsed).base()};
 }
 
 const char *checkArrays(const Role &role) {
@@ -45,23 +38,26 @@ const char *checkArrays(const Role &role) {
 const char *findSlots(Scene &scene) {
   for (const Role &role : scene.roles)
     for (const Piece &piece : role.entry->outline.pieces)
-      if (const unsigned slots = role.hasRim() && piece.writes() ? slotsOf(scene, role, piece.array) : 0)
-        scene.slots[std::countr_zero(slots)].written = true;
+      for (Layout &slot : scene.slots)
+        slot.written |= role.hasRim() && piece.writes() && role.rangeOf(piece).overlaps(slot.range());
   for (Role &role : scene.roles) {
     const Outline &outline = role.entry->outline;
     for (int array = 0; array < std::ssize(outline.arrays); ++array) {
       const bool ordinary = role.form.aim == Aim::Grid && (outline.ordinary >> array & 1);
       if (!role.hasRim() && !ordinary) continue;
-      const unsigned slots = slotsOf(scene, role, array);
-      if (!ordinary && std::has_single_bit(slots) && scene.slots[std::countr_zero(slots)].written) {
-        role.form.slotOfArray[array] = static_cast<std::int8_t>(std::countr_zero(slots));
+      if (const std::span planes = slotsOf(scene, role, array);
+          !ordinary && std::ssize(planes) <= scene.fusion->planes && std::ranges::any_of(planes, &Layout::written)) {
+        // A block tells them apart by their addresses, so they must be as disjoint as written slots are.
+        for (Layout &slot : planes) slot.written = true;
+        role.form.slotOfArray[array] = static_cast<std::int8_t>(planes.data() - scene.slots.data());
+        role.form.planesOfArray[array] = static_cast<std::uint8_t>(planes.size());
         role.slotted |= 1U << array;
         continue;
       }
       Allocation &range = role.ranges[array] = {UINTPTR_MAX, 0};
       for (const Piece &piece : outline.pieces) {
         if (piece.array != array) continue;
-        const Allocation own = rangeOf(role, piece);
+        const Allocation own = role.rangeOf(piece);
         range = {std::min(range.begin, own.begin), std::max(range.end, own.end)};
         if (piece.writes()) role.sinks |= 1U << array, role.form.slotOfArray[array] = Form::sink;
       }

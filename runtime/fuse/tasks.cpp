@@ -128,7 +128,8 @@ private:
     std::vector<Op> ops;
     for (int number = 0; number < program.opCount; ++number) {
       if (pass_.roles[number]->form.aim != Aim::Scan) continue;
-      const Probes::Probe own{&memberOf(number), pass_.roles[number]->slotted, stageOf(program, number)};
+      const Probes::Probe own{&memberOf(number), pass_.roles[number]->slotted,
+                              pass_.roles[number]->entry->outline.domain, stageOf(program, number)};
       const auto probe =
           std::ranges::find_if(probes, [&](const Probes::Probe &other) { return own.aimsAs(other); }) - probes.begin();
       Op &op = entryIn<Op>(program, program.ops, number);

@@ -1,6 +1,6 @@
 #include "maps/launch/sources.h"
 
-#include "quietly.h"
+#include "driver.h"
 
 #include <algorithm>
 
@@ -20,10 +20,8 @@ void Sources::inArray(const void *array, Index offset, Index bytes) {
 }
 
 void Sources::inSymbol(const Symbol &symbol, Index offset, Index bytes) {
-  void *address = nullptr;
-  const bool found = runtime::quietly([&] { return cudaGetSymbolAddress(&address, symbol.handle); });
-  const auto begin = reinterpret_cast<std::uintptr_t>(address);
-  add(begin + offset, bytes, found ? Allocation{begin, begin + symbol.bytes} : Allocation{});
+  const Allocation variable = runtime::rangeOf(symbol);
+  add(variable.begin + offset, bytes, variable);
 }
 
 void Sources::add(std::uintptr_t address, Index bytes, const Allocation &home) {

@@ -28,8 +28,9 @@ struct Case {
 
 class Splitter {
 public:
-  Splitter(const Mapping &mapping, Algebra &algebra, Footprint &footprint)
-      : mapping_(mapping), algebra_(algebra), footprint_(footprint) {}
+  /// With `tight`, a test such as `x != w - 1` makes two cases, so that no piece has points that it excludes.
+  Splitter(const Mapping &mapping, Algebra &algebra, Footprint &footprint, bool tight = false)
+      : mapping_(mapping), algebra_(algebra), footprint_(footprint), tight_(tight) {}
 
   /// The affine conditions among `conditions`; `complete` says whether that is all of them.
   std::vector<Poly> affineParts(llvm::ArrayRef<Cond> conditions, bool &complete) {
@@ -148,6 +149,19 @@ private:
     }
   }
 
+  /// Visits both sides of a line of points that the piece leaves out, if there is one.
+  bool visitSides(Case piece) {
+    piece.conditions = conjunctsOf(algebra_.all(piece.conditions));
+    auto line = llvm::find_if(piece.conditions, [&](Cond condition) {
+      if (condition->kind != Condition::Kind::Any || condition->parts.size() != 2) return false;
+      Poly side = algebra_.slack(condition->parts[0]);
+      return isAffine(side) && coordinatePart(side) != 0 && side + algebra_.slack(condition->parts[1]) == -2;
+    });
+    if (line == piece.conditions.end()) return false;
+    for (Cond side : (*line)->parts) *line = side, visit(piece);
+    return true;
+  }
+
   void visit(Case piece) {
     bool complete = true;
     std::vector<Poly> known = affineParts(piece.conditions, complete);
@@ -170,7 +184,8 @@ private:
     AtomRef obstacle = obstacleIn(piece.address);
     for (const auto &counter : piece.counters) obstacle = obstacle ? obstacle : obstacleIn(counter.second.second);
     for (const Poly &part : piece.provided) obstacle = obstacle ? obstacle : obstacleIn(part);
-    if (!obstacle) return add(piece);
+    if (!obstacle && !(tight_ && visitSides(piece))) add(piece);
+    if (!obstacle) return;
     if (obstacle->kind == Kind::Select) return visitSelect(piece, obstacle);
     visitQuotient(piece, obstacle);
   }
@@ -239,6 +254,7 @@ private:
   const Mapping &mapping_;
   Algebra &algebra_;
   Footprint &footprint_;
+  bool tight_;
   const Access *access_ = nullptr;
   std::vector<Touch> touches_;
   int cases_ = 0;
@@ -329,7 +345,7 @@ std::vector<Touch> joinWrites(std::vector<Touch> writes) {
 
 std::vector<Touch> piecesOf(const Access &access, const Mapping &mapping, Algebra &algebra) {
   Footprint unused;
-  return Splitter(mapping, algebra, unused).split(access);
+  return Splitter(mapping, algebra, unused, true).split(access);
 }
 
 std::vector<Poly> weakest(llvm::ArrayRef<Poly> a, llvm::ArrayRef<Poly> b) {

@@ -23,7 +23,8 @@ public:
     text += "  using Versions = maps::List<" + versionsText(interiors) + ">;\n";
     text += formatv("  static constexpr bool keepsBits = {0}, copies = {1}, ignoresPlace = {2};\n", member_.keepsBits,
                     stage_.interiors.size() == 1 && stage_.interiors[0].residence.copies, member_.flow.ignoresPlace);
-    text += formatv("  static constexpr int accesses = {0}, stores = {1};\n\n", member_.accesses, member_.stores);
+    text += formatv("  static constexpr int accesses = {0}, stores = {1}, planes = {2};\n\n", member_.accesses,
+                    member_.stores, planes());
     text += "  template <class Memory>\n  MAPS_DEVICE void point(Memory &memory, [[maybe_unused]] int px, "
             "[[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
     ir::Printer printer = members_;
@@ -36,6 +37,18 @@ public:
 private:
   int numberOf(AtomRef array) const {
     return static_cast<int>(llvm::find(stage_.arrays, array) - stage_.arrays.begin());
+  }
+
+  /// The most grids that one of its arrays holds.
+  std::size_t planes() const {
+    std::size_t most = 1;
+    std::map<AtomRef, std::set<Poly>> starts;
+    if (const Interior *interior = stage_.resident())
+      for (const View &view : interior->views) {
+        starts[view.address.array].insert(view.address.offset);
+        most = std::max(most, starts[view.address.array].size());
+      }
+    return most;
   }
 
   std::string versionsText(llvm::ArrayRef<std::string> names) const {
@@ -55,8 +68,9 @@ private:
   }
 
   std::string pieceText(const fuse::Piece &piece) {
-    std::string text = formatv("tracer.add(tracer.{0}, {1:x}",
-                               host_.touch(piece, std::to_string(numberOf(piece.array))), piece.stores);
+    std::string text =
+        formatv("tracer.add(tracer.{0}{1}, {2:x}", host_.touch(piece, std::to_string(numberOf(piece.array))),
+                piece.address ? "" : ".of(" + std::to_string(piece.bytes) + ")", piece.stores);
     if (piece.lo != piece.hi || llvm::any_of(piece.lo, std::identity()))
       text += formatv(", maps::Box{{{{{0}, {1}, {2}}, {{{3}, {4}, {5}}}, {6}", piece.lo[0], piece.lo[1], piece.lo[2],
                       piece.hi[0] + 1, piece.hi[1] + 1, piece.hi[2] + 1, host_.list(piece.reached));

@@ -120,7 +120,7 @@ private:
     std::vector<std::string> values;
     for (AtomRef input : std::vector(host_.inputs())) values.push_back(host_.value(Poly(input)));
     return "\n  // The integers that a launch's plan depends on.\n" +
-           host_.function(formatv("std::array<Index, {0}> geometry() const", values.size()).str(),
+           host_.function(formatv("maps::FixedArray<Index, {0}> geometry() const", values.size()).str(),
                           {"return {" + llvm::join(values, ", ") + "};"});
   }
 
@@ -168,7 +168,7 @@ private:
     text += "\n" +
             host_.function("Stage(const maps::Config &config, [[maybe_unused]] void **arguments) : " + initialisers[0],
                            llvm::ArrayRef(initialisers).drop_front());
-    text += formatv("  std::array<void *, {0}> arrays() {{ return {{{1}}; }\n", pointers.size(),
+    text += formatv("  maps::FixedArray<void *, {0}> arrays() {{ return {{{1}}; }\n", pointers.size(),
                     llvm::join(pointers, ", "));
     if (!host_.observed().empty()) {
       text += "\n  // The values in memory that the launch's geometry depends on.\n  __device__ void "

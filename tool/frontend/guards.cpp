@@ -2,6 +2,7 @@
 
 #include "frontend/copies.h"
 #include "frontend/own_copies.h"
+#include "frontend/waits.h"
 
 #include <clang/AST/ASTLambda.h>
 #include <clang/AST/Attr.h>
@@ -47,6 +48,7 @@ public:
   Guard(const HostCode &host, Effects &effects) : host_(host), tokens_(host.edits.tokens()), effects_(effects) {}
 
   Guards run(const Stmt &loop) {
+    timed_ = readsClock(loop);
     result_.unguarded = guardParts(loop);
     // The list grows as each body is guarded.
     size_t done = 0;
@@ -103,7 +105,12 @@ private:
     if (!hazard || !span) return hazard;
 
     std::optional<Edit> edit;
-    if (const auto *expression = dyn_cast<Expr>(&node); expression && !isStatement && canFollowComma(*expression))
+    hazard->onlyWaits =
+        !parallel && !timed_ && isWait(node) &&
+        llvm::all_of(evaluatedChildren(node), [&](const Stmt *each) { return effects_.isHarmless(*each); });
+    if (hazard->onlyWaits)
+      edit = {*tokens_.span(node.getSourceRange()), Edit::Layer::Expression, "(::maps::Sync(), ", ")"};
+    else if (const auto *expression = dyn_cast<Expr>(&node); expression && !isStatement && canFollowComma(*expression))
       edit = pauseExpression(*span);
     else if (isStatement)
       edit = pauseStatement(node, *span, isa<CompoundStmt>(parent), parallel);
@@ -191,6 +198,7 @@ private:
   const HostCode &host_;
   const rewrite::TokenLog &tokens_;
   Effects &effects_;
+  bool timed_ = false;
   Guards result_;
   llvm::SetVector<const FunctionDecl *> callees_;
 };

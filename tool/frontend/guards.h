@@ -11,6 +11,8 @@ struct Hazard {
   clang::SourceRange where;
   /// The function to blame, if there is one.
   const clang::FunctionDecl *callee;
+  /// It is a wait for the GPU, under which launches may stay queued.
+  bool onlyWaits = false;
 };
 
 /// The changes for one loop or block and the functions that it reaches.

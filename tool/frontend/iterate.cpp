@@ -144,7 +144,9 @@ private:
     for (const CallExpr *copy : guards.copies)
       host_.reporter.remark(copy->getSourceRange(), "this copy is queued too, if it stays on the device");
     for (const Hazard &hazard : guards.paused)
-      host_.reporter.remark(hazard.where, "queued launches run and buffers are gathered first: " + describe(hazard));
+      host_.reporter.remark(
+          hazard.where, hazard.onlyWaits ? "launches that the host cannot observe stay queued during this wait"
+                                         : "queued launches run and buffers are gathered first: " + describe(hazard));
   }
 
   const HostCode &host_;

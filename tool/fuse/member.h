@@ -14,7 +14,7 @@ struct Residence {
   /// Why it cannot, or null.
   const char *obstacle = nullptr;
   int operations = 0;
-  /// As in maps::fuse::Outline.
+  /// As in maps::fuse::Version and Outline.
   bool flat = false, copies = false;
   /// The arrays that it loads without a view.
   std::set<analysis::AtomRef> ordinary;

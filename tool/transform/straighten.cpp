@@ -26,7 +26,8 @@ bool isPowerOfTwo(ExprRef expr) {
          std::abs(std::frexp(isFloat(expr->type) ? expr->real : static_cast<double>(expr->value), &exponent)) == 0.5;
 }
 
-/// nvcc turns a choice between taps into a choice between their addresses, which moves the whole window to local memory.
+/// nvcc turns a choice between taps into a choice between their addresses, which moves the whole window to local
+/// memory.
 void hoistTaps(Block &body, Pool &pool) {
   Block hoisted;
   for (Stmt &stmt : body) {
@@ -40,7 +41,9 @@ void hoistTaps(Block &body, Pool &pool) {
     });
     std::map<std::vector<std::int64_t>, VariableRef> taps;
     rewrite(one, [&](const ExprRef &expr) {
-      if (!branches || expr->op != Op::Tap || outputs.contains(expr->value) || !llvm::all_of(expr->operands, constantOf)) return expr;
+      if (!branches || expr->op != Op::Tap || outputs.contains(expr->value) ||
+          !llvm::all_of(expr->operands, constantOf))
+        return expr;
       std::vector<std::int64_t> key = {expr->value, static_cast<std::int64_t>(expr->type)};
       for (const ExprRef &offset : expr->operands) key.push_back(offset->value);
       VariableRef &tap = taps[key];
@@ -64,7 +67,7 @@ void straighten(Block &body, Pool &pool) {
     }
     bool shared = expr->op == Op::Div && isFloat(expr->type) && varies(expr->operands[0], varying) &&
                   !varies(expr->operands[1], varying) && !isPowerOfTwo(expr->operands[1]);
-    return shared ? call("tile.divide", expr->type, expr->operands) : expr;
+    return shared ? call("tile.point(p).divide", expr->type, expr->operands) : expr;
   });
 }
 

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "maps/device/memory.h"
+#include "maps/fixed_array.h"
 #include "maps/launch/plan.h"
-
-#include <array>
 
 namespace maps {
 
@@ -42,7 +41,7 @@ template <class T, class Cells> MAPS_DEVICE void put(Cells &cells, int p, int el
 
 namespace device {
 
-template <class... V> std::array<View, sizeof...(V)> describeAll(List<V...>) {
+template <class... V> FixedArray<View, sizeof...(V)> describeAll(List<V...>) {
   return {
       View{V::output, V::cell, V::alignment, {{V::left, V::top, V::front}, {V::right, V::bottom, V::back}}, 0, {}}...};
 }
@@ -54,6 +53,11 @@ struct Rows {
 
   /// `column` counts bytes.
   MAPS_DEVICE char *at(Index column, int y, int z) const { return origin + column + y * row + z * plane; }
+};
+
+/// What a point divides with, where the divisor is the same for all points.
+struct Divider {
+  template <class T> MAPS_DEVICE T divide(T a, T b) const { return a / b; }
 };
 
 /// The X by Y by Z points that one thread computes together, numbered along x first.
@@ -77,7 +81,7 @@ template <int X, int Y, int Z> struct Patch {
   MAPS_DEVICE int y(int p) const { return y0 + row(p); }
   MAPS_DEVICE int z(int p) const { return z0 + plane(p); }
   /// `b` is the same for every point.
-  template <class T> MAPS_DEVICE T divide(T a, T b) const { return a / b; }
+  MAPS_DEVICE static Divider point(int) { return {}; }
 };
 
 /// The cell that a window `ahead` rows and planes further on is the first to read, where this one's point has `cell`.

@@ -12,7 +12,7 @@ template <int Cell> struct CopyCells : CopyStage {
   using Unit = std::conditional_t<unit == 4, uint32_t, std::conditional_t<unit == 2, uint16_t, uint8_t>>;
   using Views = List<Input<0, Cell, unit, Reach<0, Cell, 0, 1, 0, 1>>, Output<1, Cell, unit, unit, true>>;
 
-  std::array<void *, 2> arrays() { return {&from, &to}; }
+  FixedArray<void *, 2> arrays() { return {&from, &to}; }
   void bound(Domain &domain) const {
     domain.restrict(terms::px <= bytes / Cell - 1);
     domain.requireShape(bytes % Cell == 0 &&
@@ -39,7 +39,7 @@ template <int Cell> struct CopyCells : CopyStage {
 };
 
 template <int Cell> struct Copy : CopyCells<Cell> {
-  static constexpr int accesses = 2, stores = 1;
+  static constexpr int accesses = 2, stores = 1, planes = 1;
   using Versions = List<Version<CopyCells<Cell>, 0, 0, true, 0>>;
   static constexpr bool keepsBits = true, copies = true, ignoresPlace = true;
   using typename CopyCells<Cell>::Unit;

@@ -25,7 +25,7 @@ template <int Rank, class Chosen, class Stage> bool takeVersion(const Stage &sta
   outline.version = number, outline.interior = plan.interior();
   outline.views.assign(views.begin(), views.end());
   outline.dense = denseViews(typename Interior::Views()), outline.ordinary = Chosen::ordinary;
-  outline.speculable = Interior::speculable, outline.flat = Chosen::flat, outline.operations = Chosen::operations;
+  outline.speculable = Interior::speculable, outline.operations = Chosen::operations;
   outline.gates = Chosen::gates;
   return true;
 }
@@ -79,6 +79,7 @@ template <class... Members, class... Kernels> const Fusion *fusionOf(const Kerne
   void (*transferStub)(Transfers) = transfer<Transfers>;
   static const Fusion fusion{rank,
                              columns,
+                             mostPlanes<Members...>,
                              members,
                              sizeof...(Members) + 1,
                              reinterpret_cast<const void *>(passStub),

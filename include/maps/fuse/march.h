@@ -24,14 +24,25 @@ template <int X, int Y, int Rank> struct Band {
   MAPS_DEVICE int x(int p) const { return x0 + p % X + p / X * fold; }
   MAPS_DEVICE int y(int p) const { return Rank == 1 ? 0 : y0 + p / X; }
   MAPS_DEVICE int z(int) const { return z0; }
-  template <class T> MAPS_DEVICE T divide(T a, T b) const { return a / b; }
+  MAPS_DEVICE static device::Divider point(int) { return {}; }
 
   MAPS_DEVICE void advance() { x0 += Y * fold, first -= Y * fold, end -= Y * fold, y0 += Y, rows -= Y; }
 };
 
-template <class Base> struct QuickBand : Base {
-  Quotients &quotients;
-  template <class T> MAPS_DEVICE T divide(T a, T b) const { return quotients.divide(a, b); }
+template <int X, int Y, int Rank> struct QuickBand : Band<X, Y, Rank> {
+  Quotients (&quotients)[Y];
+
+  MAPS_DEVICE Quotients &point(int p) const { return quotients[p / X]; }
+
+  /// Rows that are not stored may hold anything, and must not send the others down the slow path.
+  MAPS_DEVICE bool doubtful() const {
+    bool any = false;
+#pragma unroll
+    for (int y = 0; y < Y; ++y)
+      any |= quotients[y].doubtful() & (y < this->rows) & (this->first - y * this->fold < X) &
+             (this->end > y * this->fold);
+    return any;
+  }
 };
 
 /// The cells around a band's points.
@@ -174,14 +185,15 @@ MAPS_DEVICE void forEachRun(const Turn &turn, int warp, int height, March march)
 }
 
 /// Unless the interior is `ragged`, each lane's points in a row are all inside it or all outside.
-template <class Interior, class B, class... Parts>
-MAPS_DEVICE void marchBands(const Interior &stage, B band, bool ragged, Parts &&...parts) {
+template <class Interior, int X, int Y, int Rank, class... Parts>
+MAPS_DEVICE void marchBands(const Interior &stage, Band<X, Y, Rank> band, bool ragged, Parts &&...parts) {
 #pragma unroll 1
   do {
     (parts.begin(), ...);
-    Quotients quotients;
-    stage.compute(QuickBand<B>{band, quotients}, parts...);
-    if (quotients.doubtful()) (parts.clear(), ...), stage.compute(band, parts...);
+    Quotients quotients[Y];
+    const QuickBand<X, Y, Rank> quick{band, quotients};
+    stage.compute(quick, parts...);
+    if (quick.doubtful()) (parts.clear(), ...), stage.compute(band, parts...);
     (parts.template end<false>(band), ...);
     if (ragged) (parts.template end<true>(band), ...);
     band.advance();

@@ -28,7 +28,7 @@ template <int Rank, int X> struct Mover {
 
   /// device::awaitCopies and a barrier end it.
   MAPS_DEVICE void load(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base) const {
-    forEachUnit<16>(tile, slot, cells, base, [](auto unit, device::CopyTarget shared, const char *global) {
+    forEachUnit(tile, slot, cells, base, [](auto unit, device::CopyTarget shared, const char *global) {
       constexpr int size = decltype(unit)::value;
       if constexpr (size >= 4)
         shared.copy<size>(0, global);
@@ -38,7 +38,7 @@ template <int Rank, int X> struct Mover {
   }
 
   MAPS_DEVICE void store(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base) const {
-    forEachUnit<16>(tile, slot, cells, base, [](auto unit, device::CopyTarget shared, char *global) {
+    forEachUnit(tile, slot, cells, base, [](auto unit, device::CopyTarget shared, char *global) {
       constexpr int size = decltype(unit)::value;
       device::Registers<size> value;
       value.load(shared.pointer());
@@ -48,30 +48,33 @@ template <int Rank, int X> struct Mover {
 
   /// A byte that has changed was written, and one written with its old value needs no store.
   MAPS_DEVICE void storeChanges(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells) const {
-    forEachUnit<4>(tile, slot, cells, slot.rest, [&](auto unit, device::CopyTarget shared, const char *before) {
+    forEachUnit(tile, slot, cells, slot.rest, [&](auto unit, device::CopyTarget shared, const char *snapshot) {
       constexpr int size = decltype(unit)::value;
-      using Unit = std::conditional_t<size == 1, uint8_t, uint32_t>;
-      uint32_t now = at<Unit>(shared.pointer()), changes = now ^ at<Unit>(before);
-      char *home = slot.home + (before - slot.rest);
-      if (size == 1 || slot.inWords) {
-        if (changes) at<Unit>(home) = Unit(now);
-      } else {
+      device::Registers<size> now, before;
+      now.load(shared.pointer()), before.load(snapshot);
+      char *home = slot.home + (snapshot - slot.rest);
+      const auto storeEach = [&](auto element) {
+        using T = decltype(element);
 #pragma unroll
-        for (int byte = 0; byte < 4; ++byte)
-          if (changes >> 8 * byte & 0xff) home[byte] = char(now >> 8 * byte);
-      }
+        for (int byte = 0; byte < size; byte += sizeof(T))
+          if (now.template get<T>(byte) != before.template get<T>(byte)) now.template store<sizeof(T)>(home, byte);
+      };
+      if (size > 1 && slot.inWords)
+        storeEach(uint32_t());
+      else
+        storeEach(uint8_t());
     });
   }
 
 private:
-  template <int Widest, class Move>
+  template <class Move>
   MAPS_DEVICE void forEachUnit(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base,
                                Move move) const {
     if (cells.empty()) return;
     char *first = base + offsetOf(slot, cells);
     const int shared = slot.shared + tile.indexOf(program, cells) * slot.cell, bytes = cells.extent(0) * slot.cell;
     const int pitch = tile.width * slot.cell, warps = share.parts, warp = Rank == 1 ? 0 : share.part;
-    inUnits(unsigned(reinterpret_cast<uintptr_t>(first) | slot.row | slot.plane) | shared | bytes | pitch | Widest,
+    inUnits(unsigned(reinterpret_cast<uintptr_t>(first) | slot.row | slot.plane) | shared | bytes | pitch,
             [&](auto unit) {
               constexpr int size = decltype(unit)::value;
               // In 1-D the warps' lanes together take the place of a row.

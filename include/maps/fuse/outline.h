@@ -48,8 +48,6 @@ struct Outline {
   /// A bit for each view that every point stores whole, and for each array that is also loaded without a view.
   std::uint32_t dense = 0, ordinary = 0;
   bool speculable = false;
-  /// It uses only each point's own cells, so a 1-D launch can be laid out in rows.
-  bool flat = false;
   /// Roughly the instructions for one point; and the gates for 32 packed ones, or -1.
   int operations = 0, gates = -1;
   /// The loads and stores of one point.
@@ -64,12 +62,12 @@ struct Outline {
   bool mayScan = false;
 };
 
-/// An interior that can run in a pass. The numbers are as in Outline.
+/// An interior that can run in a pass. The numbers are as in Outline. A `Flat` one uses only each point's own cells, so
+/// its 1-D launch can be laid out in rows.
 template <class Body, int Operations, std::uint32_t Ordinary, bool Flat, int Gates = -1> struct Version {
   using Interior = Body;
   static constexpr int operations = Operations, gates = Gates;
   static constexpr std::uint32_t ordinary = Ordinary;
-  static constexpr bool flat = Flat;
   template <int Rank> static constexpr bool suits = Body::rank == Rank || Flat;
 };
 
@@ -119,6 +117,8 @@ struct Fusion {
   int rank;
   /// The cells that a lane holds side by side. In 2-D and 3-D, a window is 32 times as wide.
   int columns;
+  /// The most slots that one array may have.
+  int planes;
   const Member *members;
   int memberCount;
   /// Host stubs. One takes a Program, the other Transfers.

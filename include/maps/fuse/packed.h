@@ -20,13 +20,13 @@ MAPS_DEVICE void setBits(uint32_t *word, uint32_t mask, uint32_t bits) {
 /// As Mover. A warp takes a row, and its lanes the cells of one word at a time.
 template <int Cell> struct PackedMover {
   using Value = std::conditional_t<Cell == 1, uint8_t, std::conditional_t<Cell == 2, uint16_t, uint32_t>>;
-  using Place = Tile<2, packedColumns>;
+  using PackedTile = Tile<2, packedColumns>;
 
   const Program &program;
   Share share;
   bool strayed = false;
 
-  MAPS_DEVICE void load(const Place &tile, const Slot &slot, const Region<2> &cells, char *base) {
+  MAPS_DEVICE void load(const PackedTile &tile, const Slot &slot, const Region<2> &cells, char *base) {
     const int lane = int(threadIdx.x % 32);
     const uint32_t mask = bitsIn(cells.lo[0] - tile.origin[0] - 32 * lane, cells.hi[0] - tile.origin[0] - 32 * lane);
     forEachRow(tile, slot, cells, base, [&](uint32_t *words, const Value *row, uint32_t wanted) {
@@ -41,7 +41,7 @@ template <int Cell> struct PackedMover {
     });
   }
 
-  MAPS_DEVICE void store(const Place &tile, const Slot &slot, const Region<2> &cells, char *base) const {
+  MAPS_DEVICE void store(const PackedTile &tile, const Slot &slot, const Region<2> &cells, char *base) const {
     forEachRow(tile, slot, cells, base, [&](const uint32_t *words, Value *row, uint32_t wanted) {
 #pragma unroll
       for (int start = 0; start < 32; start += 4) {
@@ -54,7 +54,7 @@ template <int Cell> struct PackedMover {
     });
   }
 
-  MAPS_DEVICE void storeChanges(const Place &tile, const Slot &slot, const Region<2> &cells) const {
+  MAPS_DEVICE void storeChanges(const PackedTile &tile, const Slot &slot, const Region<2> &cells) const {
     forEachRow(tile, slot, cells, slot.rest, [&](const uint32_t *words, const Value *row, uint32_t wanted) {
       for (; wanted; wanted &= wanted - 1) {
         int word = __ffs(wanted) - 1;
@@ -69,7 +69,7 @@ private:
   /// Gives `move` a row's words, the lane's cell of the first word, and a bit for each word whose cell is among
   /// `cells`.
   template <class Move>
-  MAPS_DEVICE void forEachRow(const Place &tile, const Slot &slot, const Region<2> &cells, char *base,
+  MAPS_DEVICE void forEachRow(const PackedTile &tile, const Slot &slot, const Region<2> &cells, char *base,
                               Move move) const {
     if (cells.empty()) return;
     const int x = tile.origin[0] + int(threadIdx.x % 32);

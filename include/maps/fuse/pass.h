@@ -27,6 +27,8 @@ MAPS_DEVICE void runInterior(const Program &program, const Turn &turn, int versi
   });
 }
 
+template <class... Members> inline constexpr int mostPlanes = std::max({Members::planes...});
+
 /// The latest Program::attempt in which a packed pass met a cell that was not 0 or 1.
 template <class... Members> static __device__ unsigned long long failedAttempt;
 
@@ -40,14 +42,15 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
   std::conditional_t<packed, PackedMover<PackedCell>, Mover<Rank, X>> mover{program, program.loads[warp]};
   if constexpr (PackedCell > 0 && !packed) {
     device::awaitEarlierKernel();
-    if (failedAttempt<Members...> < program.attempt) return;
+    // Another stream may raise it meanwhile, and the block must agree.
+    if (!__syncthreads_or(failedAttempt<Members...> >= program.attempt)) return;
   }
   if (warp < program.tableWarps) fillTables(program, tile);
   device::awaitEarlierKernel();
 #pragma unroll 1
   for (unsigned slots = mover.share.slots; slots; slots &= slots - 1)
     load(mover, tile, entryOf<Slot>(program, 0, __ffs(slots) - 1));
-  if (threadIdx.x < maxProbes) startFindings(program);
+  if (threadIdx.x == 0) startFindings(program);
   if constexpr (packed) {
     if (mover.strayed) atomicMax(&failedAttempt<Members...>, program.attempt);
     if (__syncthreads_or(mover.strayed)) return;
@@ -81,9 +84,9 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
                      choose(List<Members...>(), control.member(), [&](auto *member) {
                        using Member = std::remove_pointer_t<decltype(member)>;
                        if constexpr (mayScan<Rank, Member> && !packed)
-                         if (turn.scans) return runPoint<Rank, X, true, Member>(program, turn, point, chunk);
+                         if (turn.scans) return runPoint<Rank, X, true, 1, Member>(program, turn, point, chunk);
                        if constexpr (!packed || Member::keepsBits)
-                         runPoint<Rank, X, false, Member>(program, turn, point, chunk);
+                         runPoint<Rank, X, false, mostPlanes<Members...>, Member>(program, turn, point, chunk);
                      });
                    });
     }

@@ -24,7 +24,7 @@ MAPS_DEVICE bool isFirstBlock(const Program &program) {
 
 /// What one point sees. Outside the window it loads anything and stores nothing; the host has made sure that no cell
 /// that matters depends on those loads. Unless it `Scans`, each address in a slot is that of a cell.
-template <int Rank, int X, bool Scans> struct Memory {
+template <int Rank, int X, bool Scans, int Planes> struct Memory {
   const Program &program;
   const Form &form;
   /// As in Header.
@@ -37,7 +37,7 @@ template <int Rank, int X, bool Scans> struct Memory {
   bool touched = false, matters = false;
 
   template <class T> MAPS_DEVICE T load(int array, const T *address) {
-    Place place = find<T>(array, address);
+    Spot place = find<T>(array, address);
     if constexpr (X != packedColumns)
       return *(place.inMemory ? address : &at<const T>(device::sharedMemory() + (place.inWindow ? place.shared : 0)));
     else if constexpr (std::is_integral_v<T>)
@@ -47,7 +47,7 @@ template <int Rank, int X, bool Scans> struct Memory {
   }
 
   template <class T, class Value> MAPS_DEVICE void store(int array, T *address, Value value) {
-    Place place = find<T>(array, address);
+    Spot place = find<T>(array, address);
     if constexpr (X != packedColumns) {
       if (Scans && place.inMemory && owns && !probes) *address = value;
       if (place.inWindow && !probes) at<T>(device::sharedMemory() + place.shared) = value;
@@ -57,7 +57,7 @@ template <int Rank, int X, bool Scans> struct Memory {
   }
 
 private:
-  struct Place {
+  struct Spot {
     /// In bytes or, for packed cells, bits.
     unsigned shared;
     bool inWindow, inMemory;
@@ -65,8 +65,13 @@ private:
 
   static MAPS_DEVICE uint32_t *wordOf(unsigned bit) { return &at<uint32_t>(device::sharedMemory()) + bit / 32; }
 
-  template <class T> MAPS_DEVICE Place find(int array, const void *address) {
-    const int number = form.slotOfArray[array];
+  template <class T> MAPS_DEVICE Spot find(int array, const void *address) {
+    const int first = form.slotOfArray[array];
+    int number = first;
+#pragma unroll
+    for (int plane = 1; plane < Planes; ++plane)
+      number +=
+          (plane < form.planesOfArray[array]) & (address >= entryOf<Slot>(program, 0, max(first, 0) + plane).corner);
     const Slot &slot = entryOf<Slot>(program, 0, max(number, 0));
     uint64_t rest = static_cast<const char *>(address) - slot.corner;
     const uint64_t z = Rank == 3 ? __umul64hi(rest, slot.planeInverse) : 0;
@@ -137,10 +142,10 @@ MAPS_DEVICE void forEachPoint(const Program &program, const Turn &turn, int op, 
 template <int Rank, class Member>
 inline constexpr bool mayScan = Rank == 1 || Member::rank != Rank || Member::Versions::size == 0;
 
-template <int Rank, int X, bool Scans, class Member>
+template <int Rank, int X, bool Scans, int Planes, class Member>
 MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, const int (&point)[maxRank], int chunk) {
   const Form &form = entryOf<Form>(program, program.forms, turn.form);
-  Memory<Rank, X, Scans> memory{program, form, {}};
+  Memory<Rank, X, Scans, Planes> memory{program, form, {}};
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) memory.origin[axis] = header().origin[axis];
   const Member &member = at<const Member>(program.data + turn.stage);

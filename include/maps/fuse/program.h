@@ -46,6 +46,8 @@ struct Slot {
 /// along the points' `axis` moves that by `step`. Where no axis does, these are -1 and 0.
 struct Mark {
   Cuboid points;
+  /// Around all those cells and, in a periodic frame, their images.
+  Cuboid cells;
   int first[maxRank];
   short axis[maxRank], step[maxRank];
 };
@@ -73,7 +75,9 @@ struct Form {
   bool seamless;
   /// Some array is a sink.
   bool sinks;
+  /// An array with several planes has a slot for each, from this one on.
   std::int8_t slotOfArray[maxArrays];
+  std::uint8_t planesOfArray[maxArrays];
   /// As in Turn.
   std::uint16_t views[maxViews];
 };
@@ -156,7 +160,7 @@ struct alignas(16) Points {
 };
 
 /// The first and the last chunk that each probe found to matter to a tile.
-struct Findings {
+struct alignas(16) Findings {
   int first[maxProbes], last[maxProbes];
 };
 

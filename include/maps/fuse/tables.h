@@ -32,6 +32,7 @@ MAPS_DEVICE Points pieceOf(const Program &program, const Form &form, const Regio
   const bool marks = form.aim == Aim::Marks && piece < form.marks, slab = form.aim == Aim::Grid && piece < 2 * Rank;
   if (!marks && !slab && (form.aim != Aim::Scan || piece > 0)) return points;
   const Mark &mark = entryOf<Mark>(program, program.marks, marks ? form.firstMark + piece : 0);
+  if (marks && (needed & Region<Rank>::of(mark.cells)).empty()) return points;
   auto box = Region<maxRank>::of(marks ? mark.points : form.domain);
   if (slab) box = box.slab(Region<maxRank>::of(form.interior), piece);
   if (box.empty()) return points;
@@ -42,16 +43,16 @@ MAPS_DEVICE Points pieceOf(const Program &program, const Form &form, const Regio
   }
   bool reaches = true;
 #pragma unroll
-  for (int along = 0; along < Rank; ++along) {
+  for (int along = 0; along < Rank && (marks || slab); ++along) {
     // The axis of the points that moves along this one of the frame, if any does.
-    const int axis = slab ? along : marks ? mark.axis[along] : -1, step = slab ? 1 : mark.step[along];
+    const int axis = slab ? along : mark.axis[along], step = slab ? 1 : mark.step[along];
     const Span all = axis == 0   ? points.spans[0]
                      : axis == 1 ? points.spans[1]
                      : axis == 2 ? points.spans[2]
                                  : Span{0, 1, 1, 1};
     const Span span =
         spanOf(program, needed, along, all.start, all.end, slab ? box.lo[along] : mark.first[along], step);
-    reaches &= span.count > 0 || form.aim == Aim::Scan;
+    reaches &= span.count > 0;
 #pragma unroll
     for (int each = 0; each < maxRank; ++each)
       if (axis == each) points.spans[each] = span;
@@ -139,10 +140,17 @@ MAPS_DEVICE Findings &findingsOf(const Program &program) {
   return program.findings[blockIdx.x + gridDim.x * (blockIdx.y + size_t(gridDim.y) * blockIdx.z)];
 }
 
-/// For the first maxProbes threads.
+/// For one thread. What is recalled arrives with the slots.
 MAPS_DEVICE void startFindings(const Program &program) {
-  header().first[threadIdx.x] = program.recalls ? findingsOf(program).first[threadIdx.x] : INT32_MAX / 2;
-  header().last[threadIdx.x] = program.recalls ? findingsOf(program).last[threadIdx.x] : -1;
+  if (program.recalls) {
+    const device::CopyTarget target(reinterpret_cast<char *>(static_cast<Findings *>(&header())));
+#pragma unroll
+    for (int byte = 0; byte < int(sizeof(Findings)); byte += 16)
+      target.copy<16>(byte, reinterpret_cast<const char *>(&findingsOf(program)) + byte);
+    return;
+  }
+#pragma unroll
+  for (int probe = 0; probe < maxProbes; ++probe) header().first[probe] = INT32_MAX / 2, header().last[probe] = -1;
 }
 
 } // namespace maps::fuse

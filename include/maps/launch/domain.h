@@ -68,6 +68,8 @@ public:
   Touches &write(int array, Where where) { return add(Access::Kind::Write, array, where); }
   Touches &mayWrite(int array, Where where) { return add(Access::Kind::MayWrite, array, where); }
   Touches &at(const Linear &address, Index bytes);
+  /// For one that may be anywhere.
+  Touches &of(Index bytes) { return last().bytes = bytes, *this; }
   /// And at each stride * k from there, for first <= k <= last.
   Touches &spread(Index stride, Index first, Index last);
   /// Unless one of these fails at some point; then it may be anywhere.
