@@ -16,6 +16,8 @@ constexpr double startMicroseconds = 1.5;
 constexpr double tileCycles = 6000, opCycles = 400;
 /// What one warp takes over a run of points, and over each of their accesses.
 constexpr double pointCycles = 600, accessCycles = 150;
+/// A tile scans from the first to the last point that concerns it. More than these are not trusted to be in order.
+constexpr double orderlyPoints = 2048;
 /// Shared memory's bytes, and the warps' instructions, in a cycle of a pass; and the instructions for a kernel by
 /// itself.
 constexpr double sharedBytesPerCycle = 120, issuedInPass = 2.7, issuedAlone = 3.4;
@@ -86,6 +88,7 @@ private:
     if (role.form.aim != Aim::Grid) {
       // Where it touches no slot, one block has all its points.
       atEdges += cyclesForPoints(role, role.slotted ? std::min(points, cellsWith(margin, rank_ - 1)) : points, warps);
+      if (role.form.aim == Aim::Scan) waiting += cyclesForPoints(role, std::max(points - orderlyPoints, 0.0), warps);
       return;
     }
     double warmUp = 0, rim = 0;

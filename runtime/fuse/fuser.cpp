@@ -145,7 +145,7 @@ void Fuser::runNow(Launch launch, const char *obstacle) {
   drain(true);
   extents_.follow(nullptr);
   launch.notFused = obstacle;
-  if (!obstacle && launch.target->generated->repeat) return repeats_.start(std::move(launch));
+  if (!obstacle && launch.target->generated->repeat) return repeats_.start(std::move(launch), false);
   runtime::issue(std::move(launch));
 }
 
@@ -164,7 +164,7 @@ bool Fuser::startRepeats(Entry &entry) {
   std::vector<Launch> run(std::make_move_iterator(tail.begin()), std::make_move_iterator(tail.end()));
   launches_.resize(count - shortestRepeat), cues_.resize(count - shortestRepeat);
   drain(true);
-  repeats_.start(std::move(run.front()));
+  repeats_.start(std::move(run.front()), true);
   for (Launch &launch : std::span(run).subspan(1)) submit(std::move(launch));
   return true;
 }

@@ -42,11 +42,11 @@ bool Repeats::match(std::span<const Launch> launches) {
 
 const char *Repeats::obstacleTo(const Launch &launch) { return prepare(*repetitionOf(launch)); }
 
-void Repeats::start(Launch launch) {
+void Repeats::start(Launch launch, bool repeats) {
   kernel_ = launch.target->generated, stream_ = launch.stream;
   repetition_ = repetitionOf(launch);
   waiting_.push_back(std::move(launch));
-  run(1);
+  if (!repeats) run(1);
   error_ = cudaPeekAtLastError();
 }
 

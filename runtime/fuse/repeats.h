@@ -15,8 +15,8 @@ public:
   /// Why a run that starts with this launch cannot be fused here, or null.
   static const char *obstacleTo(const runtime::Launch &launch);
 
-  /// Issues the launch, so that a loop which never repeats it loses nothing. No run may be open.
-  void start(runtime::Launch launch);
+  /// Unless the launch is known to repeat, it is issued, so that nothing is lost if it does not. No run may be open.
+  void start(runtime::Launch launch, bool repeats);
   /// Takes the launch if it continues the run.
   bool take(runtime::Launch &launch);
   /// Issues every launch that is held back, and ends the run.

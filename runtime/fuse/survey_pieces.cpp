@@ -164,7 +164,7 @@ private:
     return points.points() == cells;
   }
 
-  /// Each point may use any cell, but only that one, in every slot.
+  /// Each point may use any cell, but only that one, in every slot; or it may update several, each by itself.
   const char *placeScan(Role &role) {
     const Outline &outline = role.entry->outline;
     if (!outline.mayScan ||
@@ -172,12 +172,16 @@ private:
       return tooFar;
     role.form.aim = Aim::Scan;
     std::optional<int> index;
+    bool oneCell = true, cellwise = !role.sinks;
     for (const Piece &piece : outline.pieces) {
-      const int slot = slotOf(role, piece), own = outline.arrays[piece.array].index;
+      const int slot = slotOf(role, piece);
       if (slot < 0) continue;
-      if (own < 0 || outline.arrays[piece.array].slides || index.value_or(own) != own) return tooFar;
-      if (role.form.planesOfArray[piece.array] > 1 || !staysInCells(role, piece, scene_.slots[slot])) return tooFar;
-      index = own;
+      const ArrayUse &use = outline.arrays[piece.array];
+      oneCell &= use.index >= 0 && index.value_or(use.index) == use.index, cellwise &= use.cellwise;
+      index = use.index;
+      if (!(oneCell || cellwise) || use.slides || role.form.planesOfArray[piece.array] > 1 ||
+          !staysInCells(role, piece, scene_.slots[slot]))
+        return tooFar;
       note(role, piece, scene_.slots[slot].cells);
     }
     role.form.sinks = role.sinks != 0;

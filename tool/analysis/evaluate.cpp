@@ -342,7 +342,7 @@ void Evaluator::execute(const Block &block, Block &out) {
     case Stmt::Kind::Put: store(stmt, out); break;
     case Stmt::Kind::If: branch(stmt, out); break;
     case Stmt::Kind::Loop:
-      loadedSinceStore_.clear();
+      dataSinceStore_.clear();
       if (!unroll(stmt, out) && !unrollAroundLoops(stmt, out)) roll(stmt, out);
       break;
     case Stmt::Kind::Scope:

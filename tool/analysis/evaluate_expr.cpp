@@ -92,6 +92,12 @@ Poly Evaluator::tame(const Poly &poly, Type type) {
   return small;
 }
 
+/// An unknown value, but the same one for the same operands, so that `u[cells[i]] += x` loads and stores one element.
+Poly Evaluator::dataOf(const ir::Expr &expr, const Poly &left, const Poly &right) {
+  Poly fresh = anything(expr.type);
+  return rolledDepth_ ? fresh : dataSinceStore_.try_emplace({expr.op, expr.type, left, right}, fresh).first->second;
+}
+
 Poly Evaluator::convert(const Value &operand, Type type) {
   Type from = operand.code->type;
   if (!ir::isInteger(from)) return anything(type);
@@ -212,7 +218,8 @@ Poly Evaluator::difference(const Value &left, const Value &right) {
 
 Poly Evaluator::arithmetic(const ir::Expr &expr, const Value &left, const Value &right) {
   if (left.code->type == Type::Pointer) return difference(left, right);
-  if (hasKind(left.poly, Atom::Kind::Opaque) || hasKind(right.poly, Atom::Kind::Opaque)) return anything(expr.type);
+  if (hasKind(left.poly, Atom::Kind::Opaque) || hasKind(right.poly, Atom::Kind::Opaque))
+    return dataOf(expr, left.poly, right.poly);
   switch (expr.op) {
   case Op::Add: return left.poly + right.poly;
   case Op::Sub: return left.poly - right.poly;
@@ -243,7 +250,7 @@ int Evaluator::record(bool stores, Type type, const Value &address, const ir::Lo
             (!stores && root->variable->storage != ir::Storage::Device));
   };
   if (llvm::all_of(rootsOf(address.poly), isPrivate)) return 0;
-  if (stores) loadedSinceStore_.clear();
+  if (stores) dataSinceStore_.clear();
   Access access{.stores = stores,
                 .type = type,
                 .address = resolve(address.poly),
@@ -281,9 +288,7 @@ Evaluator::Value Evaluator::load(const ExprRef &expr, const Value &address) {
       if (atom->kind == Atom::Kind::Counter) code.operands.push_back(ir::read(atom->variable));
   Value result{std::make_shared<const ir::Expr>(std::move(code)), 0};
   if (!ir::isInteger(expr->type) && expr->type != Type::Pointer) return result;
-  result.poly = anything(expr->type);
-  if (result.code->value && rolledDepth_ == 0)
-    result.poly = loadedSinceStore_.try_emplace({address.poly, expr->type}, result.poly).first->second;
+  result.poly = result.code->value ? dataOf(*expr, address.poly) : anything(expr->type);
   if (auto slot = slotAt(address.poly, expr->type)) {
     result.poly = state_.values.try_emplace(*slot, result.poly).first->second;
   } else if (AtomRef object = address.poly.variablePart().atom(); object && object->kind == Atom::Kind::Object) {

@@ -71,6 +71,7 @@ private:
   Poly exact(const Value &value);
   Poly tame(const Poly &poly, ir::Type type);
   Poly anything(ir::Type type) { return algebra_.opaque(rangeOf(type)); }
+  Poly dataOf(const ir::Expr &expr, const Poly &left, const Poly &right = 0);
   Poly truthValue(Cond condition) { return algebra_.select(decide(condition), 1, 0); }
   Cond decide(Cond condition);
   Poly resolve(const Poly &poly);
@@ -93,8 +94,7 @@ private:
   std::set<int> rolled_, tooLarge_;
   /// The greatest values of sums and products of ids, which their polynomials in the coordinates do not show.
   std::map<Poly, Poly> idLimits_;
-  /// By address, so that `u[cells[i]] += x` loads and stores one element.
-  std::map<std::pair<Poly, ir::Type>, Poly> loadedSinceStore_;
+  std::map<std::tuple<ir::Op, ir::Type, Poly, Poly>, Poly> dataSinceStore_;
   int rolledDepth_ = 0;
   std::int64_t statements_ = 0;
 };

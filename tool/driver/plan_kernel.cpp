@@ -144,6 +144,7 @@ private:
       else if (!general.scatters)
         plan.untiled = general.failure;
     }
+    if (stage.member) admitVersions(*form, stage.interiors);
     if (form->mapping.isOnePoint()) plan.untiled.reset();
     // Last, since every evaluation may add to both.
     requireFacts(stage);
@@ -260,6 +261,19 @@ private:
       plan.unfused = *refusal;
     else
       stage.member = std::get<fuse::Member>(std::move(member));
+  }
+
+  /// Picks the versions that a pass gets, and finds what their rims touch, which a run-time radius would leave open.
+  void admitVersions(const Form &form, std::vector<emit::Interior> &interiors) {
+    // Each version is compiled into the pass, so the rarer values of a radius are left out.
+    constexpr int mostVersions = 4;
+    for (int admitted = 0; emit::Interior &interior : interiors) {
+      if (!interior.residence.obstacle && admitted++ >= mostVersions)
+        interior.residence.obstacle = "a pass has only its first four versions";
+      if (!interior.residence.obstacle && !interior.fixed.empty())
+        interior.pieces = fuse::piecesOfVersion(
+            evaluate(form.body, form.mapping, algebra_, pool_, {.fixed = interior.fixed}), form.mapping, algebra_);
+    }
   }
 
   /// Has the launcher test that flat ids and the launch's size fit an int, if the analysis took them to.

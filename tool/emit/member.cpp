@@ -52,12 +52,10 @@ private:
   }
 
   std::string versionsText(llvm::ArrayRef<std::string> names) const {
-    // Each version is compiled into the pass, so the rarer values of a radius are left out.
-    constexpr std::size_t mostVersions = 4;
     std::vector<std::string> versions;
     for (auto [interior, name] : llvm::zip(stage_.interiors, names)) {
       const fuse::Residence &residence = interior.residence;
-      if (residence.obstacle || versions.size() == mostVersions) continue;
+      if (residence.obstacle) continue;
       unsigned ordinary = 0;
       for (AtomRef array : residence.ordinary)
         if (llvm::is_contained(stage_.arrays, array)) ordinary |= 1U << numberOf(array);
@@ -77,15 +75,32 @@ private:
     return text + "); // " + nameOf(piece.array);
   }
 
+  void addPieces(llvm::ArrayRef<fuse::Piece> pieces, const std::string &indent, std::vector<std::string> &lines) {
+    for (int site = 0; const fuse::Piece &piece : pieces) {
+      if (std::exchange(site, piece.site) != piece.site)
+        lines.push_back(formatv("{0}tracer.site = {1};", indent, site));
+      lines.push_back(indent + pieceText(piece));
+    }
+  }
+
   std::string traceText() {
     std::vector<std::string> lines;
-    for (int site = 0; const fuse::Piece &piece : member_.flow.pieces) {
-      if (std::exchange(site, piece.site) != piece.site) lines.push_back(formatv("tracer.site = {0};", site));
-      lines.push_back(pieceText(piece));
+    for (const Interior &interior : stage_.interiors) {
+      if (interior.pieces.empty()) continue;
+      std::vector<std::string> tests;
+      for (const auto &[variable, value] : interior.fixed)
+        tests.push_back(formatv("this->{0} == {1}", members_.names.of(variable), value));
+      lines.push_back(formatv("{0}if ({1}) {{", lines.empty() ? "" : "} else ", llvm::join(tests, " && ")));
+      addPieces(interior.pieces, "  ", lines);
     }
+    bool hasVersions = !lines.empty();
+    if (hasVersions) lines.emplace_back("} else {");
+    addPieces(member_.flow.pieces, hasVersions ? "  " : "", lines);
+    if (hasVersions) lines.emplace_back("}");
     for (AtomRef array : stage_.arrays) {
       const fuse::ArrayFlow &flow = member_.flow.arrays.at(array);
-      lines.push_back(formatv("tracer.array({0}, {1}, {2});", numberOf(array), flow.index, flow.steers));
+      lines.push_back(
+          formatv("tracer.array({0}, {1}, {2}, {3});", numberOf(array), flow.index, flow.steers, flow.cellwise));
     }
     for (ir::VariableRef variable : variables_)
       if (variable->storage >= ir::Storage::Constant) lines.push_back("tracer.symbol(" + variable->name + ");");

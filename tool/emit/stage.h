@@ -26,6 +26,8 @@ struct Interior {
   /// Only for a kernel that a loop launches.
   schedule::Fusion fusion;
   fuse::Residence residence;
+  /// What any point touches when the arguments have their `fixed` values, for a version that a pass has.
+  std::vector<fuse::Piece> pieces;
 };
 
 struct Stage {

@@ -124,6 +124,17 @@ public:
       if (!access.stores && stores) add(access, stores);
     for (const Access &access : withStoresJoined(accesses_, algebra_))
       if (access.stores) add(access, bits_.at(access.address));
+    for (auto [access, stores] : llvm::zip(accesses_, dependents)) {
+      if (access.update.isAtomic()) {
+        Access load = access;
+        load.stores = false;
+        add(load, bits_.at(access.address));
+      }
+      auto own = bits_.find(access.address);
+      if (AtomRef array = arrayOf(access); array && !access.stores && stores)
+        flow_.arrays[array].cellwise &=
+            !access.inLoop && bits_.size() <= 32 && own != bits_.end() && stores == own->second;
+    }
 
     constexpr std::size_t mostApart = 100;
     flow_.ignoresPlace = pieces.size() <= mostApart && ignoresPlace(evaluation_);

@@ -21,6 +21,8 @@ struct ArrayFlow {
   int index = -1;
   /// Its values decide an address, a loop, or whether another array is loaded.
   bool steers = false;
+  /// Each value that is loaded from it goes only into a store to the same element.
+  bool cellwise = true;
   /// The arguments that decide where it is accessed.
   ir::VariableSet aims;
 };

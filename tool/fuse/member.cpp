@@ -28,6 +28,12 @@ bool isCopy(const ir::Stmt &stmt) {
                       [](const ir::ExprRef &offset) { return ir::constantOf(offset) == 0; });
 }
 
+/// A tile can make such an atomic on its own copy of the cell.
+bool isPlainSum(const ir::Stmt &atomic) {
+  return atomic.update.kind == ir::Update::Kind::Add && !atomic.update.isUnordered() && !atomic.variable &&
+         (atomic.value->type == ir::Type::F32 || atomic.value->type == ir::Type::F64);
+}
+
 } // namespace
 
 Residence residenceOf(const ir::Block &code, llvm::ArrayRef<View> views, llvm::ArrayRef<Access> ordinary, int rank,
@@ -62,8 +68,11 @@ Residence residenceOf(const ir::Block &code, llvm::ArrayRef<View> views, llvm::A
 std::variant<Member, ir::Refusal> memberOf(const ir::Kernel &kernel, const Evaluation &everywhere,
                                            const Evaluation &point, const Mapping &mapping, Algebra &algebra) {
   auto refuse = [](const ir::Location &location, const char *reason) { return ir::Refusal{location, reason}; };
-  if (const ir::Stmt *atomic = ir::firstAtomic(kernel.body))
-    return refuse(atomic->location, "overlapping tiles would repeat this atomic");
+  const ir::Stmt *atomic = nullptr;
+  ir::forEachStmt(kernel.body, [&](const ir::Stmt &stmt) {
+    if (!atomic && stmt.update.isAtomic() && !isPlainSum(stmt)) atomic = &stmt;
+  });
+  if (atomic) return refuse(atomic->location, "overlapping tiles would repeat this atomic");
   if (algebra.arrays().size() > maxArrays) return refuse(kernel.location, "it has more than 16 arrays");
   if (everywhere.usesAddresses) return refuse(kernel.location, "it stores or compares the addresses of its arrays");
   if (everywhere.accesses.size() > mostAccesses) return refuse(kernel.location, "it makes too many accesses");
@@ -89,6 +98,13 @@ std::variant<Member, ir::Refusal> memberOf(const ir::Kernel &kernel, const Evalu
   member.flow = flowOf(everywhere, mapping, algebra);
   if (member.flow.pieces.size() > mostPieces) return refuse(kernel.location, "its edge logic has too many cases");
   return member;
+}
+
+std::vector<Piece> piecesOfVersion(const Evaluation &everywhere, const Mapping &mapping, Algebra &algebra) {
+  if (everywhere.accesses.size() > mostAccesses) return {};
+  std::vector<Piece> pieces = flowOf(everywhere, mapping, algebra).pieces;
+  if (pieces.size() > mostPieces) pieces.clear();
+  return pieces;
 }
 
 } // namespace mapsc::fuse

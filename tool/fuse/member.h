@@ -42,4 +42,8 @@ std::variant<Member, ir::Refusal> memberOf(const ir::Kernel &kernel, const analy
                                            const analysis::Evaluation &point, const analysis::Mapping &mapping,
                                            analysis::Algebra &algebra);
 
+/// For a member's evaluation with some arguments fixed. Empty where there would be too many.
+std::vector<Piece> piecesOfVersion(const analysis::Evaluation &everywhere, const analysis::Mapping &mapping,
+                                   analysis::Algebra &algebra);
+
 } // namespace mapsc::fuse

@@ -112,6 +112,8 @@ std::string Printer::atomic(const Stmt &stmt) {
   else if (isFloat(type) && (update.kind == Update::Kind::Min || update.kind == Update::Kind::Max))
     start = llvm::formatv("maps::Extreme<{0}, {1}, {2}>::update(", spell(type), update.kind == Update::Kind::Max,
                           +update.replaces);
+  else if (auto array = redirected.find(stmt.access); array != redirected.end())
+    start = llvm::formatv("memory.add({0}, ", array->second);
   else if (isInteger(type) && sizeOf(type) == 8)
     start += isSigned(type) ? "(long long *)" : "(unsigned long long *)";
   std::string call = start + "&" + element(type, stmt.address) + ", " + expr(stmt.value) + ")";

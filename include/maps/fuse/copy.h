@@ -53,8 +53,8 @@ template <int Cell> struct Copy : CopyCells<Cell> {
   void trace(Tracer &tracer) const {
     tracer.add(tracer.touch.read(0, {}).at(Cell * terms::px, Cell), 1);
     tracer.add(tracer.touch.write(1, {}).at(Cell * terms::px, Cell), 1);
-    tracer.array(0, 0, false);
-    tracer.array(1, 0, false);
+    tracer.array(0, 0, false, false);
+    tracer.array(1, 0, false, false);
   }
   bool hasOutlineOf(const CopyStage &other) const {
     return this->to == other.to && this->from == other.from && aimsAs(other, 0);

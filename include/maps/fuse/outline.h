@@ -27,6 +27,8 @@ struct ArrayUse {
   int index = -1;
   /// Its values decide an address or a loop.
   bool steers = false;
+  /// Each value that is loaded from it goes only into a store to the same element.
+  bool cellwise = false;
   /// `pointer` is not the argument, which moves from launch to launch, but the start of its allocation.
   bool slides = false;
 };
@@ -82,7 +84,7 @@ public:
   /// Takes the access that `touch` has just been told of, if any point makes it.
   void add(const Touches &touch, std::uint32_t stores, const Box &steps = {{0, 0, 0}, {1, 1, 1}},
            Touches::Where reached = {});
-  void array(int number, int index, bool steers);
+  void array(int number, int index, bool steers, bool cellwise);
   template <class T> void symbol(const T &variable) {
     touch.symbol(variable);
     outline_.symbols.push_back(footprint_.symbols.back());

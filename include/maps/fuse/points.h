@@ -49,14 +49,38 @@ template <int Rank, int X, bool Scans, int Planes> struct Memory {
   template <class T, class Value> MAPS_DEVICE void store(int array, T *address, Value value) {
     Spot place = find<T>(array, address);
     if constexpr (X != packedColumns) {
-      if (Scans && place.inMemory && owns && !probes) *address = value;
+      if (Scans && place.inMemory && storesInMemory(array)) *address = value;
       if (place.inWindow && !probes) at<T>(device::sharedMemory() + place.shared) = value;
     } else if constexpr (std::is_integral_v<T>) {
       setBits(wordOf(place.shared), uint32_t(place.inWindow) << place.shared % 32, -uint32_t(T(value) != 0));
     }
   }
 
+  /// As atomicAdd does in global memory, where it flushes subnormal floats to zero.
+  template <class T, class Value> MAPS_DEVICE void add(int array, T *address, Value value) {
+    using Bits = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
+    const auto flushed = [](T x) { return sizeof(T) == 4 && fabs(x) < T(0x1p-126) ? copysign(T(0), x) : x; };
+    const Spot place = find<T>(array, address);
+    if (Scans && place.inMemory && storesInMemory(array)) atomicAdd(address, T(value));
+    if (!place.inWindow || probes) return;
+    Bits *cell = &at<Bits>(device::sharedMemory() + place.shared);
+    for (Bits seen = 0, old = 1; old != seen;) {
+      old = seen;
+      T sum;
+      memcpy(&sum, &old, sizeof sum);
+      sum = flushed(flushed(sum) + flushed(T(value)));
+      Bits next;
+      memcpy(&next, &sum, sizeof sum);
+      seen = atomicCAS(cell, old, next);
+    }
+  }
+
 private:
+  /// An address in a slot that is no cell of it belongs to the first block.
+  MAPS_DEVICE bool storesInMemory(int array) const {
+    return !probes && (form.slotOfArray[array] < 0 ? owns : isFirstBlock(program));
+  }
+
   struct Spot {
     /// In bytes or, for packed cells, bits.
     unsigned shared;
@@ -94,7 +118,6 @@ private:
       local[axis] = unsigned(place);
     }
     if (Scans && number >= 0) {
-      // An address that is no cell of the slot belongs to the first block.
       if (!touched && isCell) owns = inOwn;
       touched = true, matters |= isCell ? inWindow : isFirstBlock(program);
     }

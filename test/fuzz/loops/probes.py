@@ -88,9 +88,11 @@ def receivers(program: Program, step: Step) -> Lines:
 def inspection(program: Program, step: Step, may_break: bool) -> Lines:
     """Every few steps. It stands in the loop's own body, where it can break."""
     choose, field = program.choose, step.newest
-    kind = choose.pick("inspection", {"": 10, "snapshot": 1, "host read": 1, "residual": 1})
+    kind = choose.pick("inspection", {"": 10, "snapshot": 1, "host read": 1, "residual": 1, "wait": 1})
     if not kind:
         return []
+    if kind == "wait":
+        return ["cudaStreamSynchronize(stream);" if program.streamed else "cudaDeviceSynchronize();"]
     period = choose.pick("period", {8: 2, 1: 0.3, 3: 1, 5: 2, 13: 1})
     slots, size = program.steps // period + 1, field.count * field.element.size
     if kind == "snapshot":

@@ -20,7 +20,19 @@ void run(int w, int h, int rows, int steps) {
   report();
 }
 
+// It writes a row that it never reads, and that the copy leaves out.
+__global__ void lift(WINDOW float *in, CELLS float *out) {
+  XY;
+  if (x < W && y < H - 2) out[y * W + x] = 0.5f * (in[(y + 1) * W + x] + in[(y + 2) * W + x]);
+}
+
 int main() {
+  float *a = array(), *b = array();
+  [[maps::iterate]] for (int t = 0; t < 12; ++t) {
+    lift<<<grid, block>>>(a, b);
+    check(cudaMemcpy(a + W, b + W, (N - W) * sizeof(float), cudaMemcpyDeviceToDevice));
+  }
+  report();
   for (int steps : {1, 2, 3, 4, 5, 18, 19}) run(70, 33, 33, steps);
   run(70, 33, 20, 9);
 }

@@ -8,9 +8,12 @@
 
 #include <cmath>
 
-__global__ void smooth(WINDOW uint8_t *image, CELLS short *rows) {
+__global__ void smooth(WINDOW uint8_t *image, CELLS short *rows, int radius) {
   XY;
-  if (x < W && y < H) rows[y * W + x] = 0.4f * (image[y * W + abs(x - 2)] + image[y * W + min(x + 1, W - 1)]);
+  if (x >= W || y >= H) return;
+  int sum = 0;
+  for (int k = -radius; k <= radius; ++k) sum += image[y * W + min(abs(x + k), W - 1)];
+  rows[y * W + x] = 0.4f * sum;
 }
 
 __global__ void slope(WINDOW short *rows, CELLS float *out) {
@@ -20,10 +23,10 @@ __global__ void slope(WINDOW short *rows, CELLS float *out) {
 }
 
 void filter(const uint8_t *image, short *rows, float *out, const void *unwanted) {
-  // CHECK: :[[@LINE+2]]: loop:{{.*}} generated (fused in shared memory)
+  // CHECK: :[[@LINE+2]]: loop:{{.*}} generated (fused in shared memory) x2;
   // SPLIT-SAME: devices 0,1,2
   [[maps::fuse, maps::scratch(unwanted)]] {
-    smooth<<<grid, block>>>(image, rows);
+    smooth<<<grid, block>>>(image, rows, 2);
     slope<<<grid, block>>>(rows, out);
   }
 }

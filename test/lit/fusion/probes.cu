@@ -23,7 +23,16 @@ __global__ void record(const float *field, const int *cells, float *traces, int 
   if (r < receivers) traces[t * receivers + r] = field[cells[r]];
 }
 
-__global__ void kick(float *field, const int *cell, const float *amplitude) { field[*cell] -= *amplitude; }
+__global__ void kick(float *field, const int *place, const float *amplitude, int w) {
+  field[place[0] % 20 * w + place[1] % w] -= *amplitude;
+}
+
+// Two sources may share a cell, so their values are equal and the order cannot show.
+__global__ void spread(float *field, const int *cells, int w) {
+  const int cell = cells[threadIdx.x / 2] / 2;
+  for (int dy = 0; dy < 2; ++dy)
+    for (int dx = 0; dx < 2; ++dx) atomicAdd(&field[cell + dy * w + dx], 0.125f);
+}
 
 __global__ void recordSome(const float *field, const int *cells, float *trace, int receivers) {
   const int r = threadIdx.x;
@@ -37,12 +46,13 @@ void slidingShot(int w, int h, int steps) {
   const int receivers = 40;
   float *before = array(w * h), *now = array(w * h), *next = array(w * h);
   float *wavelet = array(steps), *traces = array(steps * receivers);
-  const int *cells = array<int>(receivers + 1, w * h);
-  // CHECK: :[[@LINE+2]]: loop:{{.*}} generated (fused in shared memory) x300;
+  const int *cells = array<int>(receivers, w * h);
+  // CHECK: :[[@LINE+2]]: loop:{{.*}} generated (fused in shared memory) x400;
   // SPLIT-SAME: devices 0,1,2
   [[maps::iterate]] for (int t = 0; t < steps; ++t) {
     wave<<<cover(w, h), block>>>(before, now, next, w, h);
-    kick<<<1, 1>>>(next, cells + receivers, &wavelet[t]);
+    kick<<<1, 1>>>(next, cells + 7, &wavelet[t], w);
+    spread<<<1, 32>>>(next, cells, w);
     recordSome<<<1, 64>>>(next, cells, &traces[(steps - 1 - t) * receivers], receivers);
     std::swap(before, now), std::swap(now, next);
   }
