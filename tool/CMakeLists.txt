@@ -1,6 +1,6 @@
 # One set of objects serves the program, the plugin and the unit tests.
 file(GLOB sources CONFIGURE_DEPENDS ir/*.cpp analysis/*.cpp transform/*.cpp schedule/*.cpp fuse/*.cpp emit/*.cpp frontend/*.cpp
-     rewrite/*.cpp suggest/*.cpp check/*.cpp driver/action*.cpp driver/*_kernel.cpp)
+     staging/*.cpp rewrite/*.cpp suggest/*.cpp check/*.cpp driver/action*.cpp driver/*_kernel.cpp)
 add_library(mapsc_core OBJECT ${sources})
 target_include_directories(mapsc_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(mapsc_core SYSTEM PUBLIC ${CLANG_INCLUDE_DIRS})

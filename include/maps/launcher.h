@@ -3,6 +3,8 @@
 
 #include "maps/device/shared_tile.h"
 #include "maps/device/stream.h"
+#include "maps/device/sweep.h"
+#include "maps/device/transpose.h"
 #include "maps/fuse/fusion.h"
 #include "maps/launch/declined.h"
 #include "maps/launch/stage_task.h"
@@ -82,7 +84,12 @@ private:
     return (tileWith<Interiors>(stage, part, stream, seen, outcome) || ...);
   }
 
-  template <class Interior>
+  template <class Interior, std::enable_if_t<isStaged<typename Interior::Views>, int> = 0>
+  static bool tileWith(const Stage &stage, const Box &part, cudaStream_t stream, Index *seen, Outcome &outcome) {
+    return device::launchStaged(Interior{stage}, part, stream, seen, outcome, typename Interior::Schedules());
+  }
+
+  template <class Interior, std::enable_if_t<!isStaged<typename Interior::Views>, int> = 0>
   static bool tileWith(const Stage &stage, const Box &part, cudaStream_t stream, Index *seen, Outcome &outcome) {
     // A source with a loop for an axis has few threads, and so gains sooner.
     bool loops = 2 * threadsOf(stage) < double(part.points());

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from choices import CaseId
-from families import generate
+from families import FAMILIES, generate
 from programs import HERE, Batch, Builder, BuildError, write_sources
 from report import print_coverage, print_summary
 from trial import Result, goal, judge
@@ -20,6 +20,8 @@ from trial import Result, goal, judge
 def parse_cases(text: str) -> list[CaseId]:
     first, dash, last = text.partition("-")
     case = CaseId.parse(first)
+    if case.family not in FAMILIES:
+        raise ValueError(text)
     return [dataclasses.replace(case, seed=seed) for seed in range(case.seed, int(last) + 1)] if dash else [case]
 
 
@@ -103,7 +105,7 @@ def main() -> int:
     options = parse_options()
     cases = [case for group in getattr(options, "cases", []) for case in group]
     if getattr(options, "loops", False):
-        cases = [dataclasses.replace(case, is_loop=True) for case in cases]
+        cases = [dataclasses.replace(case, family="L") for case in cases]
     if options.command == "show":
         for identity in cases:
             case = generate(identity, f"case{identity.seed}")

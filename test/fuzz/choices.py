@@ -12,23 +12,29 @@ T = TypeVar("T")
 class CaseId:
     """A seed, and the decisions that take their simplest option instead.
 
-    Written as `17` or `17:edge,layout` for a window kernel, and as `L17` for a loop or a pipeline.
+    Written as `17` or `17:edge,layout` for a window kernel. Another family has its letter in front: `L17` is a loop
+    or a pipeline, and `B17` a kernel with blocks or a permutation.
     """
 
     seed: int
     simplified: frozenset[str] = frozenset()
-    is_loop: bool = False
+    family: str = ""
+
+    @property
+    def is_loop(self) -> bool:
+        return self.family == "L"
 
     @staticmethod
     def parse(text: str) -> "CaseId":
         seed, _, names = text.partition(":")
-        return CaseId(int(seed.removeprefix("L")), frozenset(filter(None, names.split(","))), seed.startswith("L"))
+        family = seed.rstrip("0123456789")
+        return CaseId(int(seed.removeprefix(family)), frozenset(filter(None, names.split(","))), family)
 
     def __str__(self) -> str:
-        return f"{'L' * self.is_loop}{self.seed}:{','.join(sorted(self.simplified))}".rstrip(":")
+        return f"{self.family}{self.seed}:{','.join(sorted(self.simplified))}".rstrip(":")
 
     def simplify(self, *names: str) -> "CaseId":
-        return CaseId(self.seed, self.simplified.union(names), self.is_loop)
+        return CaseId(self.seed, self.simplified.union(names), self.family)
 
 
 class Choices:

@@ -1,10 +1,13 @@
 """Makes the case that an id stands for."""
 
+from blocks.case import BlockCase
 from case import Case
 from choices import CaseId
 from loops.case import LoopCase
 from sample import Sample
 
+FAMILIES: dict[str, type[Sample]] = {"": Case, "L": LoopCase, "B": BlockCase}
+
 
 def generate(identity: CaseId, name: str = "") -> Sample:
-    return (LoopCase if identity.is_loop else Case)(identity, name)
+    return FAMILIES[identity.family](identity, name)

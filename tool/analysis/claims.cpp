@@ -60,7 +60,7 @@ public:
       for (const auto &[load, distance] : distances) widen(verdict_.reaches[array], *load, distance);
       if (!claims || reportStore(everywhere, array, *claims) || hidesRows(everywhere) || reportRace(array, *claims))
         continue;
-      if (claims->window || (claims->injective && !claims->irregular)) reportReach(array, *claims, distances);
+      if (claims->window || (claims->injective && !claims->isReadAfar())) reportReach(array, *claims, distances);
     }
     return std::move(verdict_);
   }

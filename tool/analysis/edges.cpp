@@ -105,7 +105,7 @@ const Edges::Edge *Edges::nearest(const Edge &test) const {
 }
 
 std::optional<bool> Edges::holds(const Poly &value) const {
-  auto test = edgeOf(value);
+  auto test = sweeps && hasKind(value, Kind::Counter) ? std::nullopt : edgeOf(value);
   const Edge *edge = test ? nearest(*test) : nullptr;
   return edge ? std::optional(edge->high == test->high) : std::nullopt;
 }

@@ -28,6 +28,8 @@ public:
 
   /// The uniform conditions that hold in the interior.
   std::vector<Cond> given;
+  /// Loops sweep whole axes, so no point is far from a counter's values.
+  bool sweeps = false;
 
 private:
   /// The interior has form >= bound or, at a high edge, form < bound.

@@ -103,7 +103,7 @@ private:
 
   std::optional<Strides> radiiOf(const ir::Claims *claims) const {
     if (!claims || !claims->window)
-      return claims && claims->injective && !claims->irregular ? std::optional(Strides()) : std::nullopt;
+      return claims && claims->injective && !claims->isReadAfar() ? std::optional(Strides()) : std::nullopt;
     std::vector<Poly> given;
     for (const ir::Argument &argument : claims->window->arguments) {
       std::vector<Poly> ignored;

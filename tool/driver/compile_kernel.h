@@ -24,6 +24,8 @@ struct KernelOptions {
   /// Makes each launch test the kernel's claims, and compare its results with the original's. Nothing is contracted
   /// then, since two compilers would not fuse the same products.
   bool check = false;
+  /// Stages whatever loads can be, as if every array were claimed to be a block and a permutation.
+  bool stagesAll = false;
 };
 
 /// Says whether nvcc's device pass may see a declaration differently from this parse, and where that is decided.

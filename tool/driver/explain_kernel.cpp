@@ -1,5 +1,7 @@
 #include "driver/plan_kernel.h"
 
+#include "staging/explain.h"
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 
@@ -50,7 +52,8 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
   for (AtomRef array : stage.arrays) {
     const ir::Claims *claims = claimsOn(array, kernel);
     ir::Location location = kernel.location;
-    for (auto claim : {&ir::Claims::scatter, &ir::Claims::irregular, &ir::Claims::injective, &ir::Claims::window})
+    for (auto claim : {&ir::Claims::scatter, &ir::Claims::irregular, &ir::Claims::injective, &ir::Claims::window,
+                       &ir::Claims::permutation, &ir::Claims::block})
       if (const std::optional<ir::Claim> &made = claims ? claims->*claim : std::nullopt) location = made->location;
     auto touched = [&](bool writes, bool anywhere) {
       return llvm::any_of(stage.footprint.touches, [&](const Touch &touch) {
@@ -66,12 +69,17 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     };
     std::vector<std::string> uses;
     auto reach = plan.verdict.reaches.find(array);
-    if (viewed(false) && reach != plan.verdict.reaches.end())
+    if (std::string staged = staging::useOf(array, stage.staged); !staged.empty())
+      uses.push_back(staged);
+    else if (viewed(false) && reach != plan.verdict.reaches.end())
       uses.push_back("is a window, read " + reachText(reach->second, rank));
     else if (touched(false, false) && !touched(false, true))
       uses.emplace_back("is read through the cache");
     if (touched(false, true)) uses.emplace_back("may be read anywhere, so each device needs all of it");
-    if (touched(true, false)) uses.emplace_back(viewed(true) ? "is injective" : "is written in program order");
+    if (touched(true, false))
+      uses.emplace_back(viewed(true) || (!stage.staged.empty() && claims && claims->injective)
+                            ? "is injective"
+                            : "is written in program order");
     if (touched(true, true)) uses.emplace_back("may be written anywhere");
     remark(location, "'" + (claims ? claims->name : nameOf(array)) + "' " + llvm::join(uses, ", and "));
   }
@@ -81,7 +89,8 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     AtomRef root = *roots.begin();
     const ir::Claims *claims = root && root->kind == Atom::Kind::Array ? claimsOn(root, kernel) : nullptr;
     if (isClaimed(access, kernel, access.stores ? &ir::Claims::scatter : &ir::Claims::irregular)) continue;
-    if (claims && !stage.interiors.empty() && seen.insert(access.location.begin).second)
+    if (claims && (access.stores || !claims->isReadAfar()) && !stage.interiors.empty() &&
+        seen.insert(access.location.begin).second)
       remark(access.location,
              formatv("this {0} of '{1}' is not tiled: its address does not move with the point, one cell at a time",
                      access.stores ? "store" : "load", claims->name));
@@ -98,6 +107,7 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
       schedules.push_back(schedule::describe(choice, rank));
     remark(kernel.location, "schedule: " + llvm::join(schedules, "; where rows are not aligned, "));
   }
+  for (std::string &text : staging::describe(stage.staged)) remark(kernel.location, std::move(text));
   if (plan.unfused) remark(plan.unfused->location, "its launches are not fused: " + plan.unfused->reason);
   if (stage.member) remark(kernel.location, partInPass(stage));
   if (!stage.interiors.empty()) {

@@ -1,6 +1,8 @@
 #include "driver/plan_kernel.h"
 
 #include "ir/print.h"
+#include "staging/claims.h"
+#include "staging/plan.h"
 #include "transform/contract.h"
 #include "transform/lift.h"
 #include "transform/simplify.h"
@@ -126,6 +128,7 @@ private:
     const Version &general = versions.back();
     plan.verdict =
         checkClaims(kernel_, form->everywhere.accesses, general.live, general.interior.bounds, form->mapping, algebra_);
+    llvm::append_range(plan.verdict.errors, staging::checkClaims(kernel_, general.live, form->mapping));
     plan.ordinary = general.ordinary;
     plan.everywhere = form->everywhere.accesses;
     plan.interior = general.accesses;
@@ -135,7 +138,7 @@ private:
       stage.windows = windowConditions(kernel_, general.interior.views, form->mapping.rank(), algebra_);
     if (const Access *access = unorderable(form->everywhere.accesses, form->lifted)) {
       plan.untiled = {access->location, "this access is not to an array among its arguments, and must stay in order"};
-    } else {
+    } else if (!stageLoads(*form, edges, general, plan)) {
       if (versions.size() == 1) specialiseRadius(*form, edges, general, stage.interiors);
       for (const Version &version : versions)
         if (!version.failure) stage.interiors.push_back(version.interior);
@@ -153,6 +156,24 @@ private:
         stage.arrays.push_back(array);
     stage.loaded = algebra_.loadedValues();
     return plan;
+  }
+
+  /// Plans a kernel with blocks or permutations. Returns false where it is better tiled like any other.
+  bool stageLoads(const Form &form, const Edges &edges, const Version &general, KernelPlan &plan) {
+    auto isClaimed = [&](auto claim) {
+      return options_.stagesAll ||
+             llvm::any_of(kernel_.claims, [&](const ir::Claims &claims) { return (claims.*claim).has_value(); });
+    };
+    staging::Request request{isClaimed(&ir::Claims::block), isClaimed(&ir::Claims::permutation)};
+    plan.stage.staged = staging::plan(form.body, request, form.mapping, edges, algebra_, pool_);
+    if (plan.stage.staged.empty()) {
+      plan.untiled = staging::missedSweep(kernel_, general.live);
+      return plan.untiled.has_value();
+    }
+    // A fused pass would run its loops unstaged.
+    if (options_.looped) plan.unfused = {kernel_.location, "a block of its threads stages its loads"};
+    plan.stage.member.reset();
+    return true;
   }
 
   KernelPlan refuse(std::string reason) const { return {.refusal = ir::Refusal{kernel_.location, std::move(reason)}}; }

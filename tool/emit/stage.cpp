@@ -2,6 +2,7 @@
 
 #include "analysis/claims.h"
 #include "emit/member.h"
+#include "staging/text.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -33,6 +34,10 @@ public:
       for (const auto &fixed : interior.fixed) name += std::to_string(fixed.second);
       names.push_back(llvm::is_contained(names, name) ? name + "Otherwise" : name);
       interiors += "\n" + interiorText(interior, names.back());
+    }
+    for (const staging::Body &body : stage_.staged) {
+      names.emplace_back(names.size() == 1 ? "Interior" : "InteriorOtherwise");
+      interiors += "\n" + staging::toCuda(body, names.back(), stage_.mapping, members_, host_);
     }
     auto member = [&] {
       return stage_.member ? "\n" + memberText(stage_, llvm::ArrayRef(names).drop_front(), variables_, members_, host_)
@@ -146,7 +151,7 @@ private:
 
   std::string stageText() {
     std::string functions = hostFunctions(), members;
-    if (!stage_.interiors.empty()) functions += geometryText();
+    if (!stage_.interiors.empty() || !stage_.staged.empty()) functions += geometryText();
     std::vector<std::string> initialisers = {"launch{config.grid, config.block}"}, pointers;
     variables_.insert(host_.arguments().begin(), host_.arguments().end());
     for (ir::VariableRef variable : variables_) {

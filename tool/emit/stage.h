@@ -6,6 +6,7 @@
 #include "fuse/member.h"
 #include "schedule/schedule.h"
 #include "schedule/time_tile.h"
+#include "staging/body.h"
 #include "transform/jam.h"
 
 namespace mapsc::emit {
@@ -48,6 +49,8 @@ struct Stage {
   std::vector<analysis::AtomRef> loaded;
   /// The launcher takes the first that suits the launch.
   std::vector<Interior> interiors;
+  /// The same for bodies whose loads are staged by a block. A stage has one kind or the other.
+  std::vector<staging::Body> staged;
   /// Set where a loop launches it, and it can share a pass.
   std::optional<fuse::Member> member;
   /// Some product is fused with a sum.

@@ -8,7 +8,7 @@
 
 namespace mapsc::frontend {
 
-enum class ClaimKind { Window, Injective, Shape, Irregular, Scatter };
+enum class ClaimKind { Block, Permutation, Reassociate, Window, Injective, Shape, Irregular, Scatter };
 
 struct Claim {
   ClaimKind kind;

@@ -251,11 +251,14 @@ std::optional<ir::Refusal> Lowering::run(const FunctionDecl &function, const Ker
                        .argument = static_cast<int>(pointer.parameter->getFunctionScopeIndex()),
                        .argumentOffset = pointer.offset};
     for (const Claim &claim : llvm::concat<const Claim>(claims.defaults, pointer.claims))
-      (claim.kind == ClaimKind::Window      ? lowered.window
-       : claim.kind == ClaimKind::Injective ? lowered.injective
-       : claim.kind == ClaimKind::Irregular ? lowered.irregular
-       : claim.kind == ClaimKind::Scatter   ? lowered.scatter
-                                            : lowered.shape) = lowerClaim(claim);
+      if (claim.kind == ClaimKind::Block || claim.kind == ClaimKind::Permutation)
+        (claim.kind == ClaimKind::Block ? lowered.block : lowered.permutation) = lowerClaim(claim);
+      else if (claim.kind != ClaimKind::Reassociate)
+        (claim.kind == ClaimKind::Window      ? lowered.window
+         : claim.kind == ClaimKind::Injective ? lowered.injective
+         : claim.kind == ClaimKind::Irregular ? lowered.irregular
+         : claim.kind == ClaimKind::Scatter   ? lowered.scatter
+                                              : lowered.shape) = lowerClaim(claim);
     kernel_.claims.push_back(std::move(lowered));
   }
   return refusal_;

@@ -22,8 +22,12 @@ struct Claims {
   std::string name;
   int argument = 0;
   std::int64_t argumentOffset = 0;
+  std::optional<Claim> block, permutation;
   std::optional<Claim> window, injective, shape, irregular, scatter;
   std::optional<Claim> reductive, append;
+
+  /// It may be read at any distance from the point.
+  bool isReadAfar() const { return irregular || block || permutation; }
 };
 
 struct Kernel {

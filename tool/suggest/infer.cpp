@@ -42,6 +42,29 @@ Wanted wantedFor(AtomRef array, const KernelPlan &plan, bool isTemplate) {
   return wanted;
 }
 
+/// Whether a point reads only its own cell of each array that has a view.
+bool isPointwise(const KernelPlan &plan) {
+  return llvm::all_of(plan.stage.interiors, [](const emit::Interior &interior) {
+    return interior.fixed.empty() && llvm::all_of(interior.views, [](const View &view) {
+             return view.hasFixedReach() && view.reach[0].size() <= view.cell && view.reach[1].size() <= 1 &&
+                    view.reach[2].size() <= 1;
+           });
+  });
+}
+
+/// The arrays that a block of threads could stage, by place, each with the one claim that says so.
+std::map<std::pair<int, std::int64_t>, Wanted> stagedArrays(const clang::FunctionDecl &function,
+                                                            CompilerDependence dependsOnCompiler) {
+  ir::Kernel kernel;
+  Algebra algebra;
+  lowerKernel(function, {}, kernel, dependsOnCompiler);
+  std::map<std::pair<int, std::int64_t>, Wanted> arrays;
+  for (KernelPlan plan = planKernel(kernel, algebra, {.stagesAll = true}); const auto &body : plan.stage.staged)
+    for (const staging::Strand &strand : body.strands)
+      arrays[placeOf(strand.address.array)] = {.block = !body.transposes(), .permutation = body.transposes()};
+  return arrays;
+}
+
 /// The first error that the kernel would have with these claims, such as a race.
 std::optional<ir::Refusal> objection(const clang::FunctionDecl &function, CompilerDependence dependsOnCompiler,
                                      std::vector<ir::Claims> claims) {
@@ -59,6 +82,8 @@ ir::Claims claimsOf(AtomRef array, const Wanted &wanted) {
   ir::Claims claims{.name = nameOf(array)};
   std::tie(claims.argument, claims.argumentOffset) = placeOf(array);
   if (wanted.injective) claims.injective.emplace();
+  if (wanted.block) claims.block.emplace();
+  if (wanted.permutation) claims.permutation.emplace();
   if (!wanted.window) return claims;
   claims.window.emplace();
   for (std::int64_t radius : wanted.radii)
@@ -75,6 +100,8 @@ void Wanted::widen(const Wanted &other) {
     for (auto [radius, otherRadius] : llvm::zip(radii, other.radii)) radius = std::max(radius, otherRadius);
   window |= other.window;
   injective |= other.injective;
+  block |= other.block;
+  permutation |= other.permutation;
 }
 
 std::string Wanted::text() const {
@@ -82,6 +109,8 @@ std::string Wanted::text() const {
   for (std::int64_t radius : radii) numbers.push_back(std::to_string(radius));
   if (!numbers.empty() && llvm::all_equal(numbers)) numbers.resize(1);
   if (window) attributes.push_back("maps::window" + (numbers.empty() ? "" : "(" + llvm::join(numbers, ", ") + ")"));
+  if (block) attributes.emplace_back("maps::block");
+  if (permutation) attributes.emplace_back("maps::permutation");
   if (injective) attributes.emplace_back("maps::injective");
   return "[[" + llvm::join(attributes, ", ") + "]]";
 }
@@ -95,8 +124,14 @@ Inference infer(const clang::FunctionDecl &function, CompilerDependence dependsO
 
   Inference inference;
   std::vector<ir::Claims> claims;
+  // The weights of a window are swept too, but its own schedules serve it better.
+  auto staged = isPointwise(plan) ? stagedArrays(function, dependsOnCompiler) : decltype(inference.pointers)();
   for (AtomRef array : plan.stage.arrays) {
-    const Wanted &wanted = inference.pointers[placeOf(array)] = wantedFor(array, plan, takesTemplateValues(function));
+    Wanted &wanted = inference.pointers[placeOf(array)] = wantedFor(array, plan, takesTemplateValues(function));
+    if (auto found = staged.find(placeOf(array)); found != staged.end()) {
+      found->second.injective = wanted.injective;
+      wanted = found->second;
+    }
     if (wanted.any()) claims.push_back(claimsOf(array, wanted));
   }
   inference.refusal = objection(function, dependsOnCompiler, std::move(claims));

@@ -8,11 +8,11 @@ namespace mapsc::suggest {
 
 /// The attributes for one pointer.
 struct Wanted {
-  bool window = false, injective = false;
+  bool window = false, injective = false, block = false, permutation = false;
   /// One for each axis; none where no numbers always hold.
   std::vector<std::int64_t> radii;
 
-  bool any() const { return window || injective; }
+  bool any() const { return window || injective || block || permutation; }
   /// Makes these true of another use of the pointer too.
   void widen(const Wanted &other);
   /// `[[maps::window(1), maps::injective]]`

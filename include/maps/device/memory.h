@@ -124,6 +124,12 @@ private:
   unsigned address_;
 };
 
+/// 1 / sqrt(value) as rsqrtf gives it, in one instruction where that takes four; a subnormal counts as 0.
+MAPS_DEVICE float rsqrtFlushed(float value) {
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
 inline constexpr int cacheLine = 128;
 
 /// Starts to bring the line around `global` into the L2 cache.

@@ -30,7 +30,7 @@ template <int Number, int Cell, int Alignment, int Grain, bool Dense> struct Out
 };
 
 /// The element `dx` elements, `dy` rows and `dz` planes from the cell of the thread's point `p`.
-template <class T, class Window> MAPS_DEVICE T tap(const Window &window, int p, int dx, int dy = 0, int dz = 0) {
+template <class T, class Window> MAPS_DEVICE T tap(const Window &window, int p, int dx = 0, int dy = 0, int dz = 0) {
   return window.template get<T>(p, dx * int(sizeof(T)), dy, dz);
 }
 

@@ -1,0 +1,147 @@
+// Loads that a block stages in shared memory for its points, and the kernel that runs such a block.
+#pragma once
+
+#include "maps/device/grid.h"
+#include "maps/launch/staging.h"
+
+#include <algorithm>
+
+#define MAPS_INLINE __attribute__((always_inline))
+
+namespace maps {
+
+/// Which of a strand's elements lie next to each other in memory: those of neighbouring points or steps.
+enum class Adjacent { Points, Steps, Unknown };
+
+/// The axis of a strand that is the same for all of a tile's points.
+inline constexpr int common = -1;
+
+/// One load of the source, at array + offset + strides . point + stride * step. In a tile, it moves along `Axis`.
+template <class T, int Axis, Adjacent Order = Adjacent::Steps> struct Strand {
+  using Element = T;
+  static constexpr int axis = Axis;
+  static constexpr Adjacent order = Order;
+  const void *array;
+  Index offset, strides[maxRank], stride;
+};
+
+/// Stands for a body's views: a List of the strands that are staged together, for each time that some are.
+template <class... Lists> struct Staged {};
+template <class Views> inline constexpr bool isStaged = false;
+template <class... Lists> inline constexpr bool isStaged<Staged<Lists...>> = true;
+
+namespace device {
+
+MAPS_HOST_DEVICE constexpr int least(int a, int b) { return a < b ? a : b; }
+
+/// Where a tile lies. It spreads along x and along `Axis`.
+template <int Axis> struct Corner {
+  int first[maxRank];
+  /// How many of its columns and rows are in the interior.
+  int columns, rows;
+
+  template <class S> MAPS_DEVICE const char *originOf(const S &strand) const {
+    return static_cast<const char *>(strand.array) + strand.offset + first[0] * strand.strides[0] +
+           first[1] * strand.strides[1] + first[2] * strand.strides[2];
+  }
+};
+
+/// A thread's X by Y points in a tile. `Places` gives each one's column and row, from the thread's first.
+template <int Axis, int X, int Y, class Places> struct Points {
+  static constexpr int points = X * Y;
+  /// How many of them load together before they store.
+  static constexpr int batch = least(points, 16);
+  Corner<Axis> corner;
+  int column, row;
+
+  MAPS_DEVICE bool inside(int p) const {
+    return Places::column(p % X) < corner.columns - column && Places::row(p / X) < corner.rows - row;
+  }
+  MAPS_DEVICE bool any(const bool *flags) const {
+    bool found = false;
+#pragma unroll
+    for (int p = 0; p < points; ++p) found |= flags[p] && inside(p);
+    return found;
+  }
+  MAPS_DEVICE int coordinate(int axis, int p) const {
+    return corner.first[axis] + (axis == 0      ? column + Places::column(p % X)
+                                 : axis == Axis ? row + Places::row(p / X)
+                                                : 0);
+  }
+  /// A point past the interior's end does the work of the nearest one inside, and stores nothing.
+  MAPS_DEVICE int nearest(int axis, int p) const {
+    const int count = axis == 0 ? corner.columns : axis == Axis ? corner.rows : 1;
+    return min(coordinate(axis, p), corner.first[axis] + count - 1);
+  }
+};
+
+/// Starts to copy an element. One that is too small to go asynchronously goes at once.
+template <class T> MAPS_DEVICE void copyElement(const CopyTarget &target, int offset, const char *global) {
+  if constexpr (sizeof(T) >= 4)
+    target.copy<sizeof(T)>(offset, global);
+  else
+    at<T>(target.pointer() + offset) = at<T>(global);
+}
+
+template <class Body> struct StagedWork {
+  Body stage;
+  Rim rim;
+  int lo[maxRank], hi[maxRank];
+  Divisor across, down;
+  /// As in Work.
+  Index *seen;
+};
+
+template <class Body, class Schedule>
+__global__ void __launch_bounds__(Schedule::threads, Schedule::residents)
+    staged(const __grid_constant__ StagedWork<Body> work) {
+  if constexpr (Body::observations > 0)
+    if (work.seen && rerunIfStale(work.stage, work.seen)) return;
+  if (blockIdx.x < work.rim.blocks) return runRim(work.stage, work.rim);
+  constexpr int axis = Schedule::axis;
+  unsigned block = blockIdx.x - work.rim.blocks;
+  Corner<axis> corner;
+  corner.first[0] = work.lo[0] + work.across.take(block) * Schedule::width;
+  corner.first[axis] = work.lo[axis] + work.down.take(block) * Schedule::height;
+  corner.first[maxRank - axis] = work.lo[maxRank - axis] + int(block);
+  corner.columns = min(Schedule::width, work.hi[0] - corner.first[0]);
+  corner.rows = Schedule::height == 1 ? 1 : min(Schedule::height, work.hi[axis] - corner.first[axis]);
+  work.stage.compute(Schedule(corner));
+}
+
+template <class Schedule, class... Lists> int sharedBytesOf(Index steps, Staged<Lists...>) {
+  return std::max({Schedule::sharedBytes(steps, Lists())...});
+}
+
+template <class Schedule, class Body>
+bool launchStaged(const Body &body, const StagedPlan &plan, cudaStream_t stream, Index *seen, Outcome &outcome) {
+  const Box &box = plan.interior();
+  const auto [across, down, tiles] = plan.cut(Schedule::shape);
+  StagedWork<Body> work{
+      body, rimOf(plan.part(), box, Schedule::threads), {}, {}, Divisor::of(across), Divisor::of(down), seen};
+  for (int axis = 0; axis < maxRank; ++axis) work.lo[axis] = int(box.lo[axis]), work.hi[axis] = int(box.hi[axis]);
+  auto *kernel = staged<Body, Schedule>;
+  const int sharedBytes = sharedBytesOf<Schedule>(plan.steps(), typename Body::Views());
+  if (tiles + work.rim.blocks > INT32_MAX ||
+      !host::allowSharedMemory(reinterpret_cast<const void *>(kernel), sharedBytes))
+    return false;
+  kernel<<<unsigned(tiles) + work.rim.blocks, Schedule::threads, sharedBytes, stream>>>(work);
+  outcome.schedule = Schedule::name;
+  outcome.mostlyRim = 2 * box.points() < plan.part().points();
+  return true;
+}
+
+/// Launches `part` with the schedule that suits it best, if any beats the untiled copy.
+template <class Body, class... Schedules>
+bool launchStaged(const Body &body, const Box &part, cudaStream_t stream, Index *seen, Outcome &outcome,
+                  List<Schedules...>) {
+  StagedPlan plan(part, host::currentGpu().processors);
+  body.describe(plan);
+  outcome.fallback = plan.failure();
+  const int best = plan.choose({Schedules::shape...}, outcome.schedule);
+  int number = 0;
+  return ((number++ == best && launchStaged<Schedules>(body, plan, stream, seen, outcome)) || ...);
+}
+
+} // namespace device
+} // namespace maps

@@ -1,0 +1,1 @@
+"""Random products, all-pairs loops and transpositions."""

@@ -1,0 +1,43 @@
+// RUN: %S/Inputs/all-staged.sh %mapsc %s %t
+// RUN: FileCheck %s < %t.remarks
+#include "../kernels/Inputs/harness.h"
+
+#define XY int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y
+#define TURNED [[maps::permutation]] const
+#define CELLS [[maps::injective]]
+
+// Threads run along the input's rows.
+// CHECK: remark: 'in' is a permutation, transposed between x and y
+// CHECK: remark: schedule: transposition, in tiles of 64 x 64 or 32 x 32 points
+template <class T> __global__ void transpose(TURNED T *in, CELLS T *out, int w, int h) {
+  XY;
+  if (x < w && y < h) out[x * h + y] = in[y * w + x];
+}
+
+// A quarter turn, with other loads and a store that data guards.
+__global__ void rotate(TURNED float *in, [[maps::window(0)]] const float *mask, CELLS float *out, int w, int h) {
+  XY;
+  if (x < w && y < h && mask[y * w + x] > 1) out[y * w + x] += in[(w - 1 - x) * h + (h - 1 - y)];
+}
+
+// CHECK: remark: 'volume' is a permutation, transposed between x and z
+__global__ void reverseAxes(TURNED double *volume, CELLS double *out, int nx, int ny, int nz) {
+  XY;
+  if (x >= nx || y >= ny) return;
+  for (int z = 0; z < nz; ++z) out[(z * ny + y) * nx + x] = volume[(x * ny + y) * nz + z];
+}
+
+int main() {
+  for (int h : {H, 128, 3}) {
+    transpose<<<dim3(up(W, 32), up(h, 4)), block>>>(array(W * h), array(W * h), h == 128 ? 190 : W, h);
+    report();
+  }
+  transpose<<<grid, block>>>(array<uint8_t>(), array<uint8_t>(), W, H);
+  report();
+  transpose<<<grid, block>>>(array<float3, float>(), array<float3, float>(), W, H);
+  report();
+  rotate<<<grid, block>>>(array(), array(), array(), W, H);
+  report();
+  reverseAxes<<<columns, block>>>(array<double>(VOLUME), array<double>(VOLUME), NX, NY, NZ);
+  report();
+}
