@@ -17,9 +17,11 @@ thread_local const Site *currentLoop = nullptr;
 thread_local fuse::Fuser *fuser = nullptr;
 /// The launches that loops have taken, and their number when the innermost Loop began.
 thread_local Index launches = 0, launchesBefore = 0;
+thread_local fuse::ShortRuns shortRuns;
 
 void flush() {
-  if (fuser) std::exchange(fuser, nullptr)->release();
+  const fuse::RunSummary summary = fuser ? fuser->release() : fuse::RunSummary();
+  shortRuns.end(std::exchange(fuser, nullptr) ? &summary : nullptr);
   gather();
 }
 
@@ -32,10 +34,12 @@ void submitInLoop(Launch launch) {
 void runGenerated(const Target &target, const Config &config, void **arguments, const void *merge) {
   const Kernel &kernel = *target.generated;
   const bool mayFuse = currentLoop && (currentLoop->fusions || kernel.repeat);
-  // On one device nothing is gained by holding any other launch back.
-  if (!mayFuse && !usesOtherDevices(target.device)) {
-    flush();
-    return logLaunch(target, currentLoop, {kernel.run(config, arguments)});
+  // On one device, only fusion is worth holding a launch back for.
+  if (!usesOtherDevices(target.device) && (!mayFuse || (shortRuns.skips(*currentLoop, config) && !fuser))) {
+    if (!mayFuse) flush();
+    return logLaunch(
+        target, currentLoop,
+        {.outcome = kernel.run(config, arguments), .notFused = mayFuse ? "its runs are too short" : nullptr});
   }
   Launch launch{&target, currentLoop, config.stream, kernel.bind(config, arguments), merge};
   if (currentLoop) return submitInLoop(std::move(launch));

@@ -27,6 +27,8 @@ struct Entry {
   std::vector<bool> drifts;
   /// Why a launch cannot wait for others, or null.
   const char *mustRunNow = nullptr;
+  /// Such a launch has been queued before.
+  bool queued = false;
   /// Whether a run of its launches suits the register schedules, once that is known.
   std::optional<bool> repeats;
 

@@ -44,7 +44,7 @@ Fuser &Fuser::acquire(int device) {
   return node ? *node.mapped().release() : *new Fuser(device);
 }
 
-void Fuser::release() {
+RunSummary Fuser::release() {
   settle();
   catalogue_.distrust();
   host::forgetKernels();
@@ -52,6 +52,7 @@ void Fuser::release() {
   plainMemory_.clear();
   const std::scoped_lock lock(idleMutex);
   idle().emplace(device_, this);
+  return std::exchange(summary_, {});
 }
 
 /// Leaves nothing queued, and nothing that refers to a plan.
@@ -72,7 +73,10 @@ void Fuser::submit(Launch launch) {
     if (owesWait_) settle();
     usesSeveralStreams_ = std::exchange(latestStream_, launch.stream).has_value();
   }
-  if (repeats_.take(launch) || rotation_.take(launch)) return;
+  if (repeats_.take(launch) || rotation_.take(launch)) {
+    summary_.fused = true;
+    return;
+  }
   repeats_.flush(), rotation_.flush();
   const int member = memberFor(launch);
   if (member < 0 || !canWaitIn(launch.stream)) return runNow(std::move(launch), nullptr);
@@ -88,6 +92,7 @@ void Fuser::submit(Launch launch) {
   if (found.entry->mustRunNow) return runNow(std::move(launch), found.entry->mustRunNow);
 
   extents_.follow(found.entry);
+  summary_.planned |= !std::exchange(found.entry->queued, true);
   latest_ = {launch.target, launch.loop, launch.stream, nullptr, launch.mergeKernel};
   launches_.push_back(std::move(launch));
   cues_.push_back({found.entry, found.fresh, {}});
@@ -256,6 +261,7 @@ bool Fuser::run(const Batch::Step &step, std::span<Launch> launches, std::span<c
       next.standingFor(passTask(*step.scene, *step.pass, stages, fresh, spares_, probes, next.stream), launches);
   pass.notFused = step.obstacle;
   runtime::issue(std::move(pass));
+  summary_.fused = true;
   state_.scene = step.scene, state_.away = step.pass->pass.after;
   return true;
 }

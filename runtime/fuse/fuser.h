@@ -5,6 +5,7 @@
 #include "fuse/extents.h"
 #include "fuse/probes.h"
 #include "fuse/rotation.h"
+#include "fuse/short_runs.h"
 
 #include <chrono>
 
@@ -28,7 +29,7 @@ public:
   /// The time that the host has spent so far is no reason to issue launches.
   void restartClock() { waitingSince_ = std::chrono::steady_clock::now(); }
   /// Issues everything, gathers and frees. What follows may change any buffer, and the fuser is not the caller's.
-  void release();
+  RunSummary release();
 
   explicit Fuser(int device) : device_(device) {}
 
@@ -58,6 +59,7 @@ private:
   std::vector<Cue> cues_;
   /// The latest launch, without its task. Moves that follow every launch go where it went.
   runtime::Launch latest_;
+  RunSummary summary_;
   State state_;
   Terms terms_;
   /// The stream of the queue, once it is known to take launches.

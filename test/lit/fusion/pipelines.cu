@@ -1,6 +1,6 @@
 // A pipeline of mixed types runs in one pass. Its intermediates keep their rounding, and as scratch never reach memory.
 // RUN: sh %S/../kernels/Inputs/agree.sh %mapsc %s %t
-// RUN: FileCheck %s < %t.one
+// RUN: FileCheck %s --check-prefixes=CHECK,ONE < %t.one
 // RUN: FileCheck %s --check-prefixes=CHECK,SPLIT < %t.three
 // RUN: %t scratch | FileCheck %s --check-prefix=SCRATCH
 // RUN: %t.plain scratch | FileCheck %s --check-prefix=PLAIN
@@ -43,7 +43,9 @@ template <class T> void divide() {
   for (T divisor : {T(3), T(-7), std::nextafter(T(2), T(0)), Limits::min() * 5, Limits::max() / 3}) {
     T *a = array<T>(), *b = array<T>(), *c = array<T>();
     for (int i = 0; i < 6; ++i) check(cudaMemcpy(a + 2100 * i + 50, odd + i, sizeof(T), cudaMemcpyHostToDevice));
-    // CHECK: :[[@LINE+1]]: loop:{{.*}} generated (fused in shared memory)
+    // New buffers need a new plan, which takes longer than launches this small. After four, the block stops trying.
+    // CHECK: :[[@LINE+2]]: loop:{{.*}} generated (fused in shared memory)
+    // ONE-SAME: x{{.*}} (not fused: its runs are too short)
     [[maps::fuse]] {
       scale<<<grid, block>>>(a, b, divisor);
       scale<<<grid, block>>>(b, c, T(0.1));
