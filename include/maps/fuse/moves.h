@@ -55,9 +55,15 @@ template <int Rank, int X> struct Mover {
       char *home = slot.home + (snapshot - slot.rest);
       const auto storeEach = [&](auto element) {
         using T = decltype(element);
+        bool all = true;
 #pragma unroll
         for (int byte = 0; byte < size; byte += sizeof(T))
-          if (now.template get<T>(byte) != before.template get<T>(byte)) now.template store<sizeof(T)>(home, byte);
+          all &= now.template get<T>(byte) != before.template get<T>(byte);
+        if (all) now.template store<size>(home, 0);
+#pragma unroll
+        for (int byte = 0; byte < size; byte += sizeof(T))
+          if (!all && now.template get<T>(byte) != before.template get<T>(byte))
+            now.template store<sizeof(T)>(home, byte);
       };
       if (size > 1 && slot.inWords)
         storeEach(uint32_t());
