@@ -8,6 +8,8 @@
 namespace maps::runtime {
 namespace {
 
+constexpr const char *sharedSink = "an array that is written anywhere has no allocation of its own";
+
 /// Widens a read such as `source[t]` to whole pages, so that the launches of many steps share one plan.
 void widenUniformRead(Access &access) {
   constexpr Index page = 4096;
@@ -55,7 +57,8 @@ bool Buffers::conflicts(const Footprint &footprint, int home) {
              buffer.allocation.holds(reinterpret_cast<std::uintptr_t>(footprint.arrays[access.array]));
     });
   };
-  return std::ranges::any_of(footprint.sinks, isTaken) || std::ranges::any_of(footprint.accesses, isSink);
+  return std::ranges::any_of(footprint.sinks, isTaken) || std::ranges::any_of(footprint.accesses, isSink) ||
+         std::ranges::any_of(footprint.totals, isSink);
 }
 
 Buffers::Resolved Buffers::resolve(const Footprint &footprint, int home) {
@@ -74,6 +77,7 @@ Buffers::Resolved Buffers::resolve(const Footprint &footprint, int home) {
     if (number == none) return refuse("an array is not in plain memory of the current device");
 
     Buffer &buffer = buffers_[number];
+    if (buffer.sink.first) return refuse(sharedSink);
     buffer.written |= access.kind != Access::Kind::Read;
     buffer.accessed = true;
     if (std::exchange(access.anywhere, false)) {
@@ -91,8 +95,7 @@ Buffers::Resolved Buffers::resolve(const Footprint &footprint, int home) {
 
   for (const Sink &sink : footprint.sinks) {
     const int number = result.bufferOfArray[sink.array] = find(footprint.arrays[sink.array], home);
-    if (number == none || buffers_[number].accessed)
-      return refuse("an array that a small launch writes has no allocation of its own");
+    if (number == none || buffers_[number].accessed) return refuse(sharedSink);
     buffers_[number].written = true, buffers_[number].sink = {sink.writer, footprint.arrays[sink.array]};
   }
 

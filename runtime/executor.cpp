@@ -117,8 +117,17 @@ bool Executor::share(const Symbol &symbol) {
   return true;
 }
 
-Outcome Executor::run(const Plan &plan, Task &task, const std::vector<void *> &originals,
-                      const std::vector<int> &bufferOfArray) {
+bool Executor::reservePartials(Index bytes) {
+  needsFork_ = true;
+  return partials_.reserve(bytes);
+}
+
+Outcome Executor::run(const Plan &plan, Task &task, const Footprint &footprint, const std::vector<int> &bufferOfArray,
+                      std::optional<Phase> phase) {
+  const std::vector<void *> &originals = footprint.arrays;
+  const bool collects = phase == Phase::Deal || phase == Phase::Merge;
+  const auto busy = std::ranges::find_if(plan.steps, [](const Step &step) { return !step.kernels.empty(); });
+  if (collects) partials_.collect(deviceOf(busy->lane), footprint.partialBytes), needsFork_ = true;
   if (std::exchange(needsFork_, false)) machine_.fork();
   std::vector<void *> arrays = originals;
   Outcome outcome;
@@ -137,12 +146,15 @@ Outcome Executor::run(const Plan &plan, Task &task, const std::vector<void *> &o
       arrays[array] = locate(buffer, holder, static_cast<Index>(offset)).address;
     }
     for (const Box &points : step.kernels) {
-      const Outcome part = task.run(points, arrays.data(), stream);
+      const Outcome part = phase ? task.runPhase(*phase, points, arrays.data(),
+                                                 collects ? partials_.collected(device) : partials_.own(device), stream)
+                                 : task.run(points, arrays.data(), stream);
       if (!outcome.fallback) outcome = part;
     }
     machine_.endStep(step.lane);
   }
   machine_.goHome();
+  if (phase == Phase::Deal) partials_.handOut(deviceOf(busy->lane), footprint.partialBytes), needsFork_ = true;
   return outcome;
 }
 
@@ -193,6 +205,7 @@ void Executor::finish(const GatherPlan &plan) {
   for (const std::vector<Segment> &buffer : segments_)
     for (const Segment &segment : buffer) machine_.free(segment.values);
   machine_.free(staging_);
+  partials_.release();
   machine_.handBack(stream_);
 }
 

@@ -3,7 +3,10 @@
 
 #include "buffers.h"
 #include "machine.h"
+#include "partial_store.h"
 #include "plan/planner.h"
+
+#include <optional>
 
 namespace maps::runtime {
 
@@ -22,8 +25,12 @@ public:
   /// Gives each device all of a sink, whose changes finish() merges. False is as for reserve().
   bool replicate(int buffer);
 
-  Outcome run(const Plan &plan, Task &task, const std::vector<void *> &originals,
-              const std::vector<int> &bufferOfArray);
+  /// Gets memory for partial results of this size. False is as for reserve().
+  bool reservePartials(Index bytes);
+
+  /// `phase` is for a launch with totals.
+  Outcome run(const Plan &plan, Task &task, const Footprint &footprint, const std::vector<int> &bufferOfArray,
+              std::optional<Phase> phase);
 
   /// Gathers and frees. What the user's stream gets next follows that.
   void finish(const GatherPlan &plan);
@@ -65,6 +72,7 @@ private:
   std::vector<std::pair<int, int>> replicas_;
   std::vector<const void *> sharedSymbols_;
   std::vector<Borrowed> borrowed_;
+  PartialStore partials_{machine_};
 };
 
 } // namespace maps::runtime

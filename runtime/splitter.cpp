@@ -10,6 +10,17 @@ constexpr const char *noMemory = "out of device memory";
 
 void runWhole(const Launch &launch, const char *why) { launch.log({launch.task->run(), {}, why}); }
 
+Footprint mergeOf(const Footprint &footprint) {
+  Footprint merge;
+  merge.domain = footprint.totals.front().where;
+  merge.arrays = footprint.arrays;
+  for (const Access &total : footprint.totals) {
+    merge.accesses.push_back(total);
+    merge.accesses.emplace_back(total).kind = Access::Kind::Read;
+  }
+  return merge;
+}
+
 } // namespace
 
 Splitter::Splitter(const std::vector<int> &devices, int home)
@@ -17,9 +28,11 @@ Splitter::Splitter(const std::vector<int> &devices, int home)
 
 bool Splitter::mayHoldBack(const Launch &launch) {
   const Footprint &footprint = launch.footprint;
-  return !footprint.unsplittable && std::ranges::all_of(footprint.accesses, [&](const Access &access) {
-    return buffers_.find(footprint.arrays[access.array], home_) != Buffers::none;
-  });
+  const auto isPlain = [&](const auto &use) {
+    return buffers_.find(footprint.arrays[use.array], home_) != Buffers::none;
+  };
+  return !footprint.unsplittable && std::ranges::all_of(footprint.accesses, isPlain) &&
+         std::ranges::all_of(footprint.totals, isPlain) && std::ranges::all_of(footprint.sinks, isPlain);
 }
 
 void Splitter::run(std::span<Launch> launches) {
@@ -48,10 +61,27 @@ const char *Splitter::admit(Launch &launch) {
   const Partition &partition = plans_.partition(resolved.work);
   if (partition.refusal) return partition.refusal;
   if (!executor_ && admitted_.empty() && !prepareMachine()) return "the devices could not be set up";
+  if (footprint.totals.empty()) {
+    expect({&launch, std::move(resolved.bufferOfArray), &partition, std::nullopt});
+    return nullptr;
+  }
 
-  plans_.expect(partition);
-  admitted_.push_back({&launch, std::move(resolved.bufferOfArray), &partition});
+  // To the planner, adding up the partial results is a launch of one point.
+  const Buffers::Resolved totals = buffers_.resolve(mergeOf(footprint), home_);
+  if (totals.refusal) return totals.refusal;
+  const Partition &merge = plans_.partition(totals.work);
+  if (footprint.takesSlots) {
+    expect({&launch, resolved.bufferOfArray, &partition, Phase::Tally});
+    expect({&launch, totals.bufferOfArray, &merge, Phase::Deal});
+  }
+  expect({&launch, resolved.bufferOfArray, &partition, Phase::Compute});
+  expect({&launch, totals.bufferOfArray, &merge, Phase::Merge});
   return nullptr;
+}
+
+void Splitter::expect(Admitted admitted) {
+  plans_.expect(*admitted.partition);
+  admitted_.push_back(std::move(admitted));
 }
 
 bool Splitter::prepareMachine() {
@@ -69,21 +99,26 @@ void Splitter::runAdmitted() {
   // Nothing after this can fail for want of memory, the gather included.
   outOfMemory_ = !executor_->reserve(plans_.state());
   for (const Admitted &each : admitted) {
+    if (!each.computes()) continue;
     for (const Symbol &symbol : each.launch->footprint.symbols)
       outOfMemory_ = outOfMemory_ || !executor_->share(symbol);
     for (const Sink &sink : each.launch->footprint.sinks)
       outOfMemory_ = outOfMemory_ || !executor_->replicate(each.bufferOfArray[sink.array]);
+    if (each.phase) outOfMemory_ = outOfMemory_ || !executor_->reservePartials(each.launch->footprint.partialBytes);
   }
   if (outOfMemory_) {
     gather();
-    for (const Admitted &each : admitted) runWhole(*each.launch, noMemory);
+    for (const Admitted &each : admitted)
+      if (each.computes()) runWhole(*each.launch, noMemory);
     return;
   }
 
   std::vector<int> busy;
-  for (const auto &[launch, bufferOfArray, partition] : admitted) {
+  for (const Admitted &each : admitted) {
+    const auto &[launch, bufferOfArray, partition, phase] = each;
     const Plan &plan = plans_.plan(*partition);
-    const Outcome outcome = executor_->run(plan, *launch->task, launch->footprint.arrays, bufferOfArray);
+    const Outcome outcome = executor_->run(plan, *launch->task, launch->footprint, bufferOfArray, phase);
+    if (!each.computes()) continue;
     busy.clear();
     for (std::size_t device = 0; device < devices_.size(); ++device)
       if (!partition->parts[device].empty()) busy.push_back(devices_[device]);

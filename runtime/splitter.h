@@ -25,9 +25,14 @@ private:
     Launch *launch;
     std::vector<int> bufferOfArray;
     const Partition *partition;
+    /// A launch with totals is admitted once for each.
+    std::optional<Phase> phase;
+
+    bool computes() const { return phase.value_or(Phase::Compute) == Phase::Compute; }
   };
 
   const char *admit(Launch &launch);
+  void expect(Admitted admitted);
   bool prepareMachine();
   void runAdmitted();
   void gather();

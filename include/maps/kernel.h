@@ -65,6 +65,12 @@ struct Footprint {
   std::vector<Access> accesses;
   std::vector<Symbol> symbols;
   std::vector<Sink> sinks;
+  /// For a task that is split in phases: what its devices' partial results are added to, as the accesses of one point.
+  std::vector<Access> totals;
+  /// The size of one device's partial results.
+  Index partialBytes = 0;
+  /// Some total is the counter of a list.
+  bool takesSlots = false;
 };
 
 /// What ran, for MAPS_LOG. Both strings are literals.
@@ -74,6 +80,20 @@ struct Outcome {
   const char *fallback = nullptr;
   /// The schedule covered fewer than half of the points.
   bool mostlyRim = false;
+};
+
+/// The steps of a split launch that has totals. The first two are only for one that takes slots.
+enum class Phase {
+  Tally,   ///< each device counts the slots that its points want
+  Deal,    ///< one device turns all the counts into first slots
+  Compute, ///< each device runs its points
+  Merge,   ///< one device adds all the partial results to the arrays
+};
+
+/// On the current device: its own partial results, which start zeroed; or, to deal or merge, all devices' side by side.
+struct Partials {
+  char *memory = nullptr;
+  int sets = 1;
 };
 
 /// One launch with its argument values. Its functions launch with <<< >>>, so errors go to cudaGetLastError.
@@ -95,6 +115,10 @@ public:
   /// array, and keep the original's address modulo 256. Bytes of that range outside the accesses may be loaded, but
   /// their values are never used.
   virtual Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) = 0;
+  /// Takes the place of that where the footprint has totals.
+  virtual Outcome runPhase(Phase, const Box &part, void *const *arrays, const Partials &, cudaStream_t stream) {
+    return run(part, arrays, stream);
+  }
 };
 
 /// A launch, and those after it that each swap the input and the output of the one before.

@@ -135,11 +135,7 @@ private:
 };
 
 template <class Stage, class... Interiors> constexpr Kernel kernelOf(const char *name) {
-  using Bound = Launcher<Stage, Interiors...>;
-  return {name, [](const Config &config, void **arguments) { return Bound(config, arguments).run(); },
-          [](const Config &config, void **arguments) -> std::unique_ptr<Task> {
-            return std::make_unique<Bound>(config, arguments);
-          }};
+  return kernelWith<Launcher<Stage, Interiors...>>(name);
 }
 
 /// As kernelOf, for a stage whose one interior has a schedule for several steps.

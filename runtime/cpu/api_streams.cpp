@@ -84,6 +84,9 @@ cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority) {
 cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device) {
   return api([&] { output(device, streamOf(hStream).device); });
 }
+cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId) {
+  return api([&] { output(streamId, streamOf(hStream).id); });
+}
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return api([&] { synchronize(streamOf(stream)); });
 }
@@ -179,6 +182,17 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *
     output(pCaptureStatus, cudaStreamCaptureStatusNone);
     if (const Capture *capture = captureOf(streamOf(stream)))
       *pCaptureStatus = capture->invalidated ? cudaStreamCaptureStatusInvalidated : cudaStreamCaptureStatusActive;
+  });
+}
+
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out,
+                                     unsigned long long *id_out, cudaGraph_t *graph_out,
+                                     const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out,
+                                     size_t *numDependencies_out) {
+  if (const cudaError_t error = cudaStreamIsCapturing(stream, captureStatus_out)) return error;
+  return api([&] {
+    require(!graph_out && !dependencies_out && !edgeData_out && !numDependencies_out, cudaErrorNotSupported);
+    if (const Capture *capture = captureOf(streamOf(stream)); capture && id_out) *id_out = capture->id;
   });
 }
 

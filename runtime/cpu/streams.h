@@ -25,6 +25,11 @@ struct CapturePoint {
   std::vector<bool> follows; // by captured action
 };
 
+inline std::uint64_t uniqueId() {
+  static std::uint64_t last = 0;
+  return ++last;
+}
+
 struct Stream : std::enable_shared_from_this<Stream> {
   struct Operation {
     Action action;
@@ -34,6 +39,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
   [[nodiscard]] Point end() { return {shared_from_this(), finished + pending.size()}; }
 
   int device = 0, priority = 0;
+  std::uint64_t id = uniqueId();
   bool blocking = true, isDefault = false, legacy = false, destroyed = false;
   std::deque<Operation> pending;
   std::uint64_t finished = 0;
@@ -50,6 +56,7 @@ struct Capture {
   const void *thread;
 
   bool invalidated = false, ended = false;
+  std::uint64_t id = uniqueId();
 };
 
 Stream &createStream(bool blocking, int priority);

@@ -24,6 +24,7 @@ Gpu currentGpu() {
   known = device;
   cudaDeviceGetAttribute(&gpu.cacheBytes, cudaDevAttrL2CacheSize, device);
   cudaDeviceGetAttribute(&gpu.processors, cudaDevAttrMultiProcessorCount, device);
+  cudaDeviceGetAttribute(&gpu.sharedBytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
   const char *schedule = std::getenv("MAPS_SCHEDULE");
   if (schedule && std::string_view(schedule) == "tiled") gpu.processors = 0;
   return gpu;

@@ -129,7 +129,7 @@ void Plan::roundDown(Index rows, Index planes) {
 Index Plan::firstColumn(Index most) const {
   if (foldLength_) return interior_.lo[0];
   int output = 0;
-  while (!views_[output].output) ++output;
+  while (output + 1 < count_ && !views_[output].output) ++output;
   Index best = interior_.lo[0], bestAlignment = 0;
   // The best that the rows' pitch allows is reached within a few columns, if at all.
   Index limit = std::min<Index>(128, alignmentOf(0, views_[output]));

@@ -37,3 +37,8 @@ if(CUBLAS)
   target_compile_definitions(bench-blocks PRIVATE WITH_CUBLAS)
   target_link_libraries(bench-blocks PRIVATE "${CUBLAS}")
 endif()
+
+target_sources(plain PRIVATE reduce_kernels.cu)
+mapsc_target_sources(translated PRIVATE reduce_kernels.cu)
+add_executable(bench-atomics reduce_main.cu measure.cu)
+target_link_libraries(bench-atomics PRIVATE plain translated)

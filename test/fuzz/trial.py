@@ -12,7 +12,7 @@ from choices import CaseId
 from programs import Batch
 
 LOG_LINE = re.compile(r"^maps: (.+?):(\d+): (?!loop:)(.*)$", re.MULTILINE)
-TILED = re.compile(r"generated \((?!untiled|point by point)")
+TILED = re.compile(r"generated \((?!untiled|point by point|the source)")
 FUSED = re.compile(r"generated \((?!not fused)[^)]*(?<!not )\bfused")
 DEVICE_COUNTS = [2, 3, 4, 5, 8]
 SECONDS_FOR_A_PROGRAM = 600

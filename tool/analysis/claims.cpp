@@ -186,7 +186,13 @@ private:
   bool reportStore(llvm::ArrayRef<Access> accesses, AtomRef array, const ir::Claims &claims) {
     const auto *store = llvm::find_if(
         accesses, [&](const Access &access) { return access.stores && rootsOf(access.address) == std::set{array}; });
-    if (store == accesses.end() || claims.injective || claims.scatter) return false;
+    if (store == accesses.end() || claims.injective || claims.scatter || claims.reductive || claims.append)
+      return false;
+    if (claims.window && store->update.isAtomic()) {
+      report(store->location, "'" + claims.name + "' is updated, but a window is only read",
+             appendTo(*claims.window, "the window is declared here; add 'scatter'", ", maps::scatter"));
+      return true;
+    }
     if (!claims.window && claims.irregular)
       report(store->location, "'" + claims.name + "' is written, but an irregular array is only read",
              appendTo(*claims.irregular, "'irregular' is declared here; add 'scatter'", ", maps::scatter"));

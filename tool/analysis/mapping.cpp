@@ -181,7 +181,10 @@ private:
     };
     for (bool stores : {true, false})
       for (const Access &access : evaluation.accesses)
-        if (access.stores == stores) gather(access.address);
+        // How a point picks its bin says nothing of the grid's rows.
+        if (access.stores == stores &&
+            (access.update.total < 0 || isAffine(access.address - Poly(*rootsOf(access.address).begin()))))
+          gather(access.address);
     addressForms_ = forms_.size();
     std::set<Cond> guards;
     for (const Access &access : evaluation.accesses)

@@ -30,10 +30,13 @@ bool canFollow(llvm::ArrayRef<Access> accesses, std::size_t store, std::size_t l
 
 ArrayPairs orderedPairs(llvm::ArrayRef<Access> accesses, bool lifted) {
   std::map<std::pair<int, int>, std::pair<AtomRef, AtomRef>> pairs;
+  std::set<AtomRef> totals;
+  for (const Access &access : accesses)
+    if (access.update.total >= 0) totals.merge(rootsOf(access.address));
   forEachOrder(accesses, lifted, [&](const Access &access, const std::set<AtomRef> &stored) {
     for (AtomRef root : rootsOf(access.address))
       for (AtomRef other : stored)
-        if (isArray(root) && isArray(other) && root != other)
+        if (isArray(root) && isArray(other) && root != other && !(totals.contains(root) && totals.contains(other)))
           pairs[std::minmax(root->number, other->number)] =
               root->number < other->number ? std::pair(root, other) : std::pair(other, root);
   });
@@ -67,7 +70,8 @@ std::optional<Independence> independenceOf(llvm::ArrayRef<Access> accesses, cons
   for (AtomRef array : algebra.arrays()) {
     auto own = llvm::make_filter_range(accesses,
                                        [&](const Access &access) { return rootsOf(access.address).contains(array); });
-    if (llvm::none_of(own, [](const Access &access) { return access.stores; })) continue;
+    if (llvm::none_of(own, [](const Access &access) { return access.stores && !access.update.isUnordered(); }))
+      continue;
     // Every access must lie in the point's own cell, or in the same cell of a field that starts elsewhere.
     std::optional<Address> first;
     std::map<Poly, std::pair<std::int64_t, std::int64_t>> fields;

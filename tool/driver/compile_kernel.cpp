@@ -81,7 +81,10 @@ std::optional<CompiledKernel> compileKernel(const clang::FunctionDecl &function,
   }
   for (const ir::Diagnostic &error : plan.verdict.errors) reporter.report(error);
   if (!plan.verdict.errors.empty()) return std::nullopt;
-  if (plan.untiled) notDone(*plan.untiled, "is not tiled");
+  if (const auto &shortfall = plan.stage.totals.shortfall)
+    notDone(*shortfall, "keeps its atomics as they are");
+  else if (plan.untiled)
+    notDone(*plan.untiled, "is not tiled");
   if (plan.shortfall) notDone(*plan.shortfall, "tiles only its stores");
   if (options.explain)
     for (const ir::Diagnostic &remark : explain(kernel, plan)) reporter.report(remark);

@@ -33,6 +33,31 @@ std::string partInPass(const emit::Stage &stage) {
          (resident->residence.packed && stage.member->keepsBits ? "; cells of 0 and 1 then take a bit each" : "");
 }
 
+std::string resultOf(const Total &total) {
+  static constexpr std::array names = {"sum", "minimum", "maximum", "bitwise and", "bitwise or", "bitwise xor"};
+  return (total.isExactSum() ? "an exact " : "a ") + std::string(names[static_cast<int>(total.update.kind) - 1]);
+}
+
+std::vector<std::string> totalsIn(AtomRef array, const emit::Stage &stage) {
+  if (llvm::is_contained(stage.totals.lists, array)) return {"is a list"};
+  std::vector<std::string> uses;
+  for (const Total &total : stage.totals.all) {
+    if (total.array != array) continue;
+    auto count = total.count.value_or(0).constant();
+    if (total.shape == Total::Shape::Counter)
+      uses.push_back(std::string("counts slots, with one atomic for each ") +
+                     (!stage.interiors.empty() && stage.interiors.back().tally ? "block" : "warp"));
+    else if (total.shape == Total::Shape::Scattered)
+      uses.push_back("holds " + resultOf(total) + " anywhere, so each device needs partial results for all of it");
+    else if (total.shape == Total::Shape::Scalar)
+      uses.push_back("holds " + resultOf(total) + ", gathered in registers");
+    else
+      uses.push_back(formatv("holds {0} in each of {1} bins, gathered in shared memory", resultOf(total),
+                             count > 0 ? std::to_string(*count) : "its"));
+  }
+  return uses;
+}
+
 } // namespace
 
 std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &plan) {
@@ -52,8 +77,8 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
   for (AtomRef array : stage.arrays) {
     const ir::Claims *claims = claimsOn(array, kernel);
     ir::Location location = kernel.location;
-    for (auto claim : {&ir::Claims::scatter, &ir::Claims::irregular, &ir::Claims::injective, &ir::Claims::window,
-                       &ir::Claims::permutation, &ir::Claims::block})
+    for (auto claim : {&ir::Claims::reductive, &ir::Claims::append, &ir::Claims::scatter, &ir::Claims::irregular,
+                       &ir::Claims::injective, &ir::Claims::window, &ir::Claims::permutation, &ir::Claims::block})
       if (const std::optional<ir::Claim> &made = claims ? claims->*claim : std::nullopt) location = made->location;
     auto touched = [&](bool writes, bool anywhere) {
       return llvm::any_of(stage.footprint.touches, [&](const Touch &touch) {
@@ -81,6 +106,7 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
                             ? "is injective"
                             : "is written in program order");
     if (touched(true, true)) uses.emplace_back("may be written anywhere");
+    if (auto totals = totalsIn(array, stage); !totals.empty()) uses = totals;
     remark(location, "'" + (claims ? claims->name : nameOf(array)) + "' " + llvm::join(uses, ", and "));
   }
   std::set<std::uint64_t> seen;
@@ -88,6 +114,7 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     std::set<AtomRef> roots = rootsOf(access.address);
     AtomRef root = *roots.begin();
     const ir::Claims *claims = root && root->kind == Atom::Kind::Array ? claimsOn(root, kernel) : nullptr;
+    if (access.update.isUnordered()) continue;
     if (isClaimed(access, kernel, access.stores ? &ir::Claims::scatter : &ir::Claims::irregular)) continue;
     if (claims && (access.stores || !claims->isReadAfar()) && !stage.interiors.empty() &&
         seen.insert(access.location.begin).second)
@@ -108,6 +135,7 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     remark(kernel.location, "schedule: " + llvm::join(schedules, "; where rows are not aligned, "));
   }
   for (std::string &text : staging::describe(stage.staged)) remark(kernel.location, std::move(text));
+  if (stage.interiors.empty() && !stage.totals.all.empty()) remark(kernel.location, "schedule: the source's threads");
   if (plan.unfused) remark(plan.unfused->location, "its launches are not fused: " + plan.unfused->reason);
   if (stage.member) remark(kernel.location, partInPass(stage));
   if (!stage.interiors.empty()) {
@@ -123,6 +151,8 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     remark(*stage.footprint.stray, "stays on one device: this access is not to an array among its arguments");
   else if (stage.footprint.usesAddresses)
     remark(kernel.location, "stays on one device: it stores or compares the addresses of its arrays");
+  else if (stage.totals.hasCounters() && !stage.tally)
+    remark(kernel.location, "stays on one device: its slots cannot be counted beforehand");
   else if (!stage.mapping.isOnePoint())
     remark(kernel.location, formatv("splits over devices along {0}", "xyz"[rank - 1]));
   return remarks;

@@ -3,11 +3,15 @@
 #include "ir/print.h"
 #include "staging/claims.h"
 #include "staging/plan.h"
+#include "transform/batch.h"
 #include "transform/contract.h"
+#include "transform/extremes.h"
 #include "transform/lift.h"
 #include "transform/simplify.h"
+#include "transform/sink.h"
 #include "transform/stage.h"
 #include "transform/straighten.h"
+#include "transform/tally.h"
 
 #include <llvm/Support/raw_ostream.h>
 
@@ -36,7 +40,7 @@ struct Version {
   /// All that were evaluated, those that the code still makes, and those of them that have no tap.
   std::vector<Access> accesses, live, ordinary;
   std::optional<ir::Refusal> failure;
-  /// It fails only by stores that are claimed to go anywhere.
+  /// It fails only by stores that are claimed to go anywhere, or has totals and nothing else to tile.
   bool scatters = false;
 };
 
@@ -80,7 +84,10 @@ public:
       return refuse("its loops nest more than " + std::to_string(maxLoopDepth) + " deep");
     // Before the body is copied, so that every copy rounds alike.
     if (options_.contract) transform::contract(kernel_.body);
+    transform::recogniseExtremes(kernel_.body);
     print("lowering", kernel_.body);
+    totals_ = findTotals(kernel_, algebra_);
+    if (!totals_.errors.empty()) return {.verdict = {.errors = totals_.errors}};
 
     KernelPlan plan = attempt();
     // An integer in device memory is more often data than an extent, so it is taken for one only where that tiles more.
@@ -108,7 +115,8 @@ private:
   }
 
   KernelPlan attempt() {
-    std::optional<Form> form = chooseForm();
+    std::optional<Form> form = sunkForm();
+    if (!form) form = chooseForm(kernel_.body);
     if (!form) return refuse("its threads do not form a grid of one to three axes");
     print("lifting", form->body);
     if (const Access *store = storeToArgument(*form))
@@ -185,7 +193,7 @@ private:
 
   void forEachArgument(llvm::function_ref<void(ir::Argument &)> visit) {
     for (ir::Claims &claims : kernel_.claims)
-      for (std::optional<ir::Claim> *claim : {&claims.window, &claims.shape})
+      for (std::optional<ir::Claim> *claim : {&claims.window, &claims.shape, &claims.reductive})
         if (*claim) llvm::for_each((*claim)->arguments, visit);
   }
 
@@ -230,9 +238,8 @@ private:
   }
 
   /// Makes axes of as many of the thread's loops as are independent.
-  std::optional<Form> chooseForm() {
+  std::optional<Form> chooseForm(ir::Block body) {
     std::optional<Form> best;
-    ir::Block body = kernel_.body;
     for (int loops = 0;; ++loops) {
       Form form{
           .body = body, .mapping = findMapping(body, loops, claimedShape(), algebra_, pool_), .lifted = loops > 0};
@@ -247,6 +254,23 @@ private:
       }
       if (loops == maxLiftedLoops || !lift(body, loops)) return best;
     }
+  }
+
+  /// The form in which a loop that gathers totals in registers is an axis, if there is one.
+  std::optional<Form> sunkForm() {
+    std::optional<transform::Sunk> sunk = transform::sinkTotals(kernel_.body, totals_.all);
+    std::optional<Form> form = sunk ? chooseForm(sunk->body) : std::nullopt;
+    if (!form || !form->lifted) return std::nullopt;
+    for (Access access : form->everywhere.accesses) {
+      int total = std::exchange(access.update, {}).total;
+      if (!sunk->needed.contains(total)) continue;
+      // The launcher tests that every point makes this update, and runs the source's threads if there is no point.
+      std::vector<Touch> pieces = piecesOf(access, form->mapping, algebra_);
+      if (pieces.size() != 1 || pieces[0].kind != Touch::Kind::Write) continue;
+      llvm::append_range(form->independence.conditions, pieces[0].where);
+      sunk->needed.erase(total);
+    }
+    return sunk->needed.empty() ? form : std::nullopt;
   }
 
   bool lift(ir::Block &body, int number) {
@@ -268,6 +292,12 @@ private:
     Evaluation point = evaluate(form.body, form.mapping, algebra_, pool_, {.unroll = {.iterations = 0}});
     transform::removeDeadCode(point.code);
     stage.point = point.code;
+    stage.totals = totals_;
+    if (!totals_.all.empty() && !form.lifted) {
+      transform::batchLoops(stage.thread, pool_);
+      transform::batchLoops(stage.point, pool_);
+    }
+    if (totals_.hasCounters()) stage.tally = transform::tallyOf(point.code, point.accesses, totals_.all);
     stage.mapping = form.mapping;
     stage.footprint = footprintOf(form.everywhere.accesses, form.mapping, algebra_);
     stage.footprint.usesAddresses = form.everywhere.usesAddresses;
@@ -334,7 +364,12 @@ private:
       if (!views.taps.contains(index)) version.ordinary.push_back(evaluation.accesses[index]);
     }
     interior.speculable = transform::isSpeculable(code);
-    schedule::Choice choice = schedule::choose(code, interior.views, form.mapping.rank(), !fixed.empty());
+    schedule::Choice choice =
+        totals_.all.empty() ? schedule::choose(code, interior.views, form.mapping.rank(), !fixed.empty())
+                            : schedule::chooseGather(code, interior.views, form.mapping.rank(), totals_.heldByPoint());
+    if (totals_.hasCounters())
+      if (auto tally = transform::tallyOf(code, evaluation.accesses, totals_.all))
+        interior.tally = transform::jam(*tally, false);
     interior.schedules = choice.schedules;
     interior.fewestPoints = choice.fewestPoints;
     if (options_.looped && !interior.views.empty())
@@ -352,8 +387,9 @@ private:
   void findFailure(Version &version) const {
     bool hasOutput = llvm::any_of(version.interior.views, [](const View &view) { return view.output; });
     std::vector<Access> stores;
-    std::ranges::copy_if(version.ordinary, std::back_inserter(stores),
-                         [&](const Access &access) { return access.stores && (access.inLoop || !hasOutput); });
+    std::ranges::copy_if(version.ordinary, std::back_inserter(stores), [&](const Access &access) {
+      return access.stores && !access.update.isUnordered() && (access.inLoop || !hasOutput);
+    });
     auto blame = [&](const Access &access) {
       return std::pair(!isClaimed(access, kernel_, &ir::Claims::scatter), access.inLoop);
     };
@@ -362,6 +398,10 @@ private:
       version.failure = {store->location,
                          store->inLoop ? "the loop around this store cannot become an axis of the grid"
                                        : "the address of this store does not move with the point, one cell at a time"};
+    } else if (!totals_.all.empty()) {
+      if (!version.interior.schedules.empty()) return;
+      version.scatters = !hasOutput;
+      version.failure = {kernel_.location, "beside atomics, a window must have a fixed size"};
     } else if (!hasOutput) {
       version.failure = {kernel_.location, "it stores nothing away from the grid's edges"};
     } else if (version.interior.schedules.empty()) {
@@ -457,6 +497,7 @@ private:
   Algebra &algebra_;
   const KernelOptions &options_;
   transform::Parameters parameters_;
+  Totals totals_;
 };
 
 } // namespace

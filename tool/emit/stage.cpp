@@ -2,6 +2,7 @@
 
 #include "analysis/claims.h"
 #include "emit/member.h"
+#include "emit/totals.h"
 #include "staging/text.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -24,6 +25,7 @@ public:
     // Members are named first, so that a local never takes an argument's name.
     for (ir::VariableRef variable : variables_)
       if (variable->argument >= 0 && variable->storage != ir::Storage::Register) members_.names.of(variable);
+    totals_.emplace(stage.totals, members_);
   }
 
   std::string write(llvm::StringRef space) {
@@ -47,15 +49,40 @@ public:
     member();
     std::string text;
     llvm::raw_string_ostream out(text);
+    if (ir::firstAtomic(stage_.thread)) out << "#include <maps/reduce/launcher.h>\n";
     out << "namespace " << space << " {\nusing namespace maps::terms;\n\n" << stageText() << interiors;
     out << member();
-    out << "\nconst maps::Kernel kernel = maps::" << (repeats() ? "repeatingKernelOf<" : "kernelOf<")
+    out << "\nconst maps::Kernel kernel = maps::"
+        << (gathers()   ? "reduce::kernelOf<"
+            : repeats() ? "repeatingKernelOf<"
+                        : "kernelOf<")
         << llvm::join(names, ", ") << ">(\"";
     out.write_escaped(stage_.name) << "\");\n} // namespace " << space << "\n";
     return text;
   }
 
 private:
+  bool gathers() const { return !stage_.totals.all.empty(); }
+
+  /// A function of the stage that runs `body`, and takes its totals after `parameters`.
+  std::string bodyText(llvm::StringRef name, llvm::StringRef parameters, const ir::Block &body) const {
+    ir::Printer printer = members_;
+    totals_->route(printer, "0");
+    std::string text = gathers() ? "  template <" + llvm::join(totals_->classes, ", ") + ">\n" : "";
+    text += formatv("  MAPS_DEVICE void {0}({1}", name, parameters);
+    for (const std::string &total : totals_->parameters) text += ", " + total;
+    return text + ") const {\n" + printer.block(body, 4) + "  }\n";
+  }
+
+  std::string totalsText() const {
+    bool inLoop = false;
+    ir::forEachStmt(stage_.thread, [&](const ir::Stmt &stmt) {
+      inLoop |= stmt.kind == ir::Stmt::Kind::Loop && ir::firstAtomic(stmt);
+    });
+    return formatv("  static constexpr bool tallies = {0}, updatesInLoop = {1};\n{2}", stage_.tally.has_value(), inLoop,
+                   totals_->list());
+  }
+
   bool repeats() const {
     return stage_.interiors.size() == 1 && !stage_.interiors[0].fusion.schedules.empty() && host_.observed().empty();
   }
@@ -135,12 +162,16 @@ private:
       lines.emplace_back("touch.unsplittable(\"it touches memory that its arguments do not point to\");");
     if (stage_.footprint.usesAddresses)
       lines.emplace_back("touch.unsplittable(\"it stores or compares the addresses of its arrays\");");
+    if (stage_.totals.hasCounters() && !stage_.tally)
+      lines.emplace_back("touch.unsplittable(\"its slots cannot be counted beforehand\");");
     for (const Touch &touch : stage_.footprint.touches)
-      lines.push_back(host_.touch(touch, arrayNumber(touch.array)) + "; // " + nameOf(touch.array));
+      if (!stage_.totals.holds(touch.array))
+        lines.push_back(host_.touch(touch, arrayNumber(touch.array)) + "; // " + nameOf(touch.array));
     for (ir::VariableRef variable : variables_)
       if (variable->storage >= ir::Storage::Constant) lines.push_back("touch.symbol(" + variable->name + ");");
     std::string touch = host_.function("void touch([[maybe_unused]] maps::Touches &touch) const", lines);
     if (!stage_.loaded.empty()) touch += locateText();
+    if (gathers()) touch += totals_->locate(host_, [&](AtomRef array) { return arrayNumber(array); });
     // The first printing finds the wide arguments that the second must test.
     boundText();
     // Having observations is what keeps a stage from being fused.
@@ -165,6 +196,7 @@ private:
 
     std::string text = formatv("struct Stage {{\n  static constexpr int rank = {0}, observations = {1};\n", rank_,
                                host_.observed().size());
+    if (gathers()) text += totalsText();
     text += formatv("  static constexpr bool loadsExtents = {0};\n", !stage_.loaded.empty());
     text +=
         formatv("  static constexpr bool contracts = {0}, loops = {1};\n  maps::Shape launch;\n{2}", stage_.contracts,
@@ -183,12 +215,11 @@ private:
       text += "  }\n";
     }
     text += "\n  // The untiled copy: one thread of the source's launch.\n";
-    text += "  MAPS_DEVICE void thread([[maybe_unused]] uint3 threadIdx, [[maybe_unused]] uint3 blockIdx) const {\n";
-    text += ir::Printer(members_).block(stage_.thread, 4) + "  }\n";
-    text += "\n  // Any one point, with the source's own edge logic.\n";
-    text +=
-        "  MAPS_DEVICE void point([[maybe_unused]] int px, [[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
-    return text + ir::Printer(members_).block(stage_.point, 4) + "  }\n" + functions + "};\n";
+    text += bodyText("thread", "[[maybe_unused]] uint3 threadIdx, [[maybe_unused]] uint3 blockIdx", stage_.thread);
+    const char *point = "[[maybe_unused]] int px, [[maybe_unused]] int py, [[maybe_unused]] int pz";
+    text += "\n  // Any one point, with the source's own edge logic.\n" + bodyText("point", point, stage_.point);
+    if (stage_.tally) text += "\n  // The slots that it takes.\n" + bodyText("tally", point, *stage_.tally);
+    return text + functions + "};\n";
   }
 
   static std::string viewType(const View &view, std::size_t number) {
@@ -250,15 +281,22 @@ private:
       std::string type = printer.names.fresh(formatv("View{0}", number).str());
       types.push_back(viewType(view, number));
       classes.push_back("class " + type);
-      parameters.push_back(
-          formatv("{0}{1} &{2}", view.output ? "" : "[[maybe_unused]] const ", type, printer.views.back()));
+      parameters.push_back(formatv("{0}{1} &{2}",
+                                   !view.output     ? "[[maybe_unused]] const "
+                                   : interior.tally ? "[[maybe_unused]] "
+                                                    : "",
+                                   type, printer.views.back()));
     }
+    llvm::append_range(classes, totals_->classes);
+    llvm::append_range(parameters, totals_->parameters);
+    totals_->route(printer, "p");
     for (const schedule::Schedule &choice : interior.schedules) schedules.push_back(schedule::typeOf(choice));
 
     std::string text =
         "// The points far from every edge, where the edge logic is dead.\nstruct " + name.str() + " : Stage {\n";
     text += "  using Views = maps::List<" + llvm::join(types, ",\n                           ") + ">;\n";
     text += formatv("  static constexpr bool speculable = {0};\n", interior.speculable);
+    if (gathers()) text += formatv("  static constexpr bool tallies = {0};\n", interior.tally.has_value());
     text += formatv("  static constexpr int fewestPoints = {0};\n", interior.fewestPoints);
     text += "  using Schedules = maps::List<" + llvm::join(schedules, ", ") + ">;\n\n" + describeText(interior);
     if (!interior.fusion.schedules.empty()) text += fusionText(interior.fusion);
@@ -273,6 +311,7 @@ private:
       return code + sectionsText(body.sections, speculable, own, 4) + "  }\n";
     };
     text += "\n" + function("compute", interior.body, interior.speculable);
+    if (interior.tally) text += "\n  // The slots that they take.\n" + function("tally", *interior.tally, false);
     if (const auto &packed = interior.residence.packed)
       text += "\n  // The same for cells that are all 0 or 1, with 32 in each word.\n" +
               function("computeBits", transform::jam(packed->body, false), true);
@@ -285,6 +324,7 @@ private:
   /// Knows the names of the arguments; each function's printer starts as a copy of it.
   ir::Printer members_;
   HostText host_{members_};
+  std::optional<TotalsText> totals_;
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 
 #include "analysis/footprint.h"
 #include "analysis/order.h"
+#include "analysis/totals.h"
 #include "fuse/member.h"
 #include "schedule/schedule.h"
 #include "schedule/time_tile.h"
@@ -19,6 +20,8 @@ struct Interior {
   std::vector<analysis::Poly> bounds;
   std::vector<analysis::View> views;
   transform::Jammed body;
+  /// What finds the slots that a point will take, where a block can take them together.
+  std::optional<transform::Jammed> tally;
   /// It may run on the unused values past the interior's last column: no address or loop depends on the point.
   bool speculable = false;
   std::vector<schedule::Schedule> schedules;
@@ -35,6 +38,9 @@ struct Stage {
   std::string name;
   /// What one of the launch's threads does, and what one point does.
   ir::Block thread, point;
+  analysis::Totals totals;
+  /// What finds the slots that a point will take, where devices can share a list.
+  std::optional<ir::Block> tally;
   analysis::Mapping mapping;
   analysis::Footprint footprint;
   /// The points are the launch's threads, and can run in any order, if none of these is negative anywhere in the

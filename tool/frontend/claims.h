@@ -8,7 +8,18 @@
 
 namespace mapsc::frontend {
 
-enum class ClaimKind { Block, Permutation, Reassociate, Window, Injective, Shape, Irregular, Scatter };
+enum class ClaimKind {
+  Block,
+  Permutation,
+  Reassociate,
+  Window,
+  Injective,
+  Shape,
+  Irregular,
+  Scatter,
+  Reductive,
+  Append
+};
 
 struct Claim {
   ClaimKind kind;

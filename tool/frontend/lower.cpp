@@ -257,8 +257,13 @@ std::optional<ir::Refusal> Lowering::run(const FunctionDecl &function, const Ker
         (claim.kind == ClaimKind::Window      ? lowered.window
          : claim.kind == ClaimKind::Injective ? lowered.injective
          : claim.kind == ClaimKind::Irregular ? lowered.irregular
+         : claim.kind == ClaimKind::Reductive ? lowered.reductive
+         : claim.kind == ClaimKind::Append    ? lowered.append
          : claim.kind == ClaimKind::Scatter   ? lowered.scatter
                                               : lowered.shape) = lowerClaim(claim);
+    QualType element = context_.getBaseElementType(pointer.declaration->getType())->getPointeeType();
+    if (!element.isNull() && !element->isIncompleteType())
+      lowered.elementBytes = std::max<std::int64_t>(sizeOf(element), 1);
     kernel_.claims.push_back(std::move(lowered));
   }
   return refusal_;

@@ -161,6 +161,12 @@ ExprRef Lowering::libraryCall(const FunctionDecl *callee, const CallExpr *expr) 
   if (name == "__builtin_assume" || name == "__builtin_unreachable") return ir::zero(ir::Type::I32);
   if (name == "__builtin_assume_aligned") return scalar(expr->getArg(0));
 
+  // Such as INFINITY and NAN.
+  if (auto type = scalarType(expr->getType(), context_);
+      type && ir::isFloat(*type) && callee->getBuiltinID() && !isPureMath(name))
+    if (llvm::APFloat value(0.0); expr->EvaluateAsFloat(value, context_))
+      return ir::real(*type, value.convertToDouble());
+
   llvm::SmallVector<ExprRef, 3> arguments;
   auto lowerArguments = [&] {
     for (const Expr *argument : expr->arguments()) {
@@ -183,12 +189,7 @@ ExprRef Lowering::libraryCall(const FunctionDecl *callee, const CallExpr *expr) 
     emit(ir::store(result, ir::make(Op::Select, type, {second, b, a}), locate(expr)));
     return result;
   }
-  if (!isPureMath(name)) {
-    // Such as __builtin_inff().
-    llvm::APFloat value(0.0);
-    bool constant = callee->getBuiltinID() && ir::isFloat(type) && expr->EvaluateAsFloat(value, context_);
-    return constant ? ir::real(type, value.convertToDouble()) : nullptr;
-  }
+  if (!isPureMath(name)) return nullptr;
   lowerArguments();
   if (name == "pow" && type == ir::Type::F32 && ir::isInteger(arguments[1]->type))
     return refuse(expr, "nvcc computes this power in double, and Clang in float; call powf");

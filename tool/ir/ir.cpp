@@ -2,6 +2,8 @@
 
 #include <llvm/Support/MathExtras.h>
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace mapsc::ir {
@@ -194,6 +196,14 @@ Stmt branch(ExprRef condition, Block body, Block other) {
 }
 Stmt scope(int label, Block body) { return {.kind = Stmt::Kind::Scope, .body = std::move(body), .label = label}; }
 Stmt exit(int label) { return {.kind = Stmt::Kind::Exit, .label = label}; }
+
+bool same(const ExprRef &a, const ExprRef &b) {
+  auto key = [](const Expr &expr) {
+    return std::tuple(expr.op, expr.type, expr.value, std::bit_cast<std::uint64_t>(expr.real), expr.variable,
+                      llvm::StringRef(expr.callee));
+  };
+  return key(*a) == key(*b) && std::ranges::equal(a->operands, b->operands, same);
+}
 
 Root rootOf(const ExprRef &pointer) {
   if (pointer->op != Op::Offset && pointer->op != Op::Aligned) return {pointer.get(), 0};

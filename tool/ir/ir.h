@@ -153,7 +153,7 @@ struct Expr {
 struct Update {
   enum class Kind : std::uint8_t { None, Add, Min, Max, And, Or, Xor, Inc, Dec, Exchange, CompareAndSwap };
   Kind kind = Kind::None;
-  /// For a floating-point Min or Max, which stands for a loop of compare-and-swaps: a sum of maps::Replaces.
+  /// For a floating-point Min or Max, which stands for a loop of compare-and-swaps: a sum of maps::reduce::Replaces.
   std::uint8_t replaces = 0;
   /// It is a plain store to a slot that an atomic counter gave.
   bool listed = false;
@@ -236,6 +236,9 @@ Stmt exit(int label);
 /// `value` reduced to the range of an integer type. U64 keeps its bits.
 std::int64_t wrapTo(Type type, std::int64_t value);
 std::optional<std::int64_t> constantOf(const ExprRef &expr);
+
+/// Whether two expressions are spelt alike.
+bool same(const ExprRef &a, const ExprRef &b);
 
 /// The pointer under any Offset and Aligned, and the distance from it where that is a constant.
 struct Root {

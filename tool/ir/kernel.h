@@ -25,6 +25,8 @@ struct Claims {
   std::optional<Claim> block, permutation;
   std::optional<Claim> window, injective, shape, irregular, scatter;
   std::optional<Claim> reductive, append;
+  /// The size of what it points to.
+  std::int64_t elementBytes = 1;
 
   /// It may be read at any distance from the point.
   bool isReadAfar() const { return irregular || block || permutation; }

@@ -10,6 +10,8 @@ namespace mapsc::ir {
 const char *spell(Type type);
 /// `atomicAdd`
 const char *spell(Update::Kind kind);
+/// The type in <maps/reduce/> that gathers such updates.
+std::string operationOf(const Update &update, Type type);
 
 /// Gives each variable its user's name, with a number after it where that is taken.
 class Names {

@@ -92,6 +92,14 @@ const char *spell(Update::Kind kind) {
   return names[static_cast<int>(kind)];
 }
 
+std::string operationOf(const Update &update, Type type) {
+  if (!isFloat(type))
+    return llvm::formatv("maps::reduce::{0}<{1}>", llvm::StringRef(spell(update.kind)).drop_front(6), spell(type));
+  if (update.kind == Update::Kind::Add) return llvm::formatv("maps::reduce::ExactSum<{0}>", spell(type));
+  return llvm::formatv("maps::reduce::Extreme<{0}, {1}, {2}>", spell(type), update.kind == Update::Kind::Max,
+                       +update.replaces);
+}
+
 Names::Names()
     : taken_{"p",
              "tile",
@@ -161,6 +169,11 @@ Names::Names()
              "Versions",
              "hasOutlineOf",
              "aimsAs",
+             "Totals",
+             "totals",
+             "tally",
+             "tallies",
+             "updatesInLoop",
              "Interior"} {}
 
 std::string Names::fresh(llvm::StringRef wanted) {

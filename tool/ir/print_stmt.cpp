@@ -110,8 +110,7 @@ std::string Printer::atomic(const Stmt &stmt) {
   if (update.total >= 0 && !totals.empty())
     start = totals[update.total];
   else if (isFloat(type) && (update.kind == Update::Kind::Min || update.kind == Update::Kind::Max))
-    start = llvm::formatv("maps::Extreme<{0}, {1}, {2}>::update(", spell(type), update.kind == Update::Kind::Max,
-                          +update.replaces);
+    start = operationOf(update, type) + "::update(";
   else if (auto array = redirected.find(stmt.access); array != redirected.end())
     start = llvm::formatv("memory.add({0}, ", array->second);
   else if (isInteger(type) && sizeOf(type) == 8)

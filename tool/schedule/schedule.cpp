@@ -23,6 +23,8 @@ constexpr int streamedTaps = 12;
 constexpr int lockstepTaps = 40;
 /// The registers that a streaming thread's loads in flight may fill.
 constexpr std::int64_t windowWords = 72;
+/// The same beside totals, whose blocks are large; and the slots and terms that a thread may hold.
+constexpr std::int64_t gatheredWords = 32, mostHeld = 32;
 /// The instructions in a thread's patch, and those of them that share no load with a neighbour. More of the second
 /// would gain nothing, and leave too few threads in a small grid.
 constexpr int patchOperations = 3000, ownOperations = 1200;
@@ -219,9 +221,26 @@ Choice choose(const ir::Block &code, llvm::ArrayRef<View> views, int rank, bool 
   return choice;
 }
 
+Choice chooseGather(const ir::Block &code, llvm::ArrayRef<View> views, int rank, int held) {
+  if (views.empty()) return {};
+  Body body = measure(code, views, rank);
+  if (body.indexed || !llvm::all_of(views, std::mem_fn(&View::hasFixedReach))) return {};
+  Choice choice{.fewestPoints = fewestPoints};
+  bool masked = body.any([](const View &view) { return view.output && !view.dense && view.cell >= 4; });
+  for (int across : std::set<int, std::greater<>>{masked ? 1 : wideCount(body), 1}) {
+    Schedule schedule{Gather, {across, across == 1 ? 8 : 4, 1}, 0};
+    while (schedule.points[1] > 1 && (wordsLoaded(body, schedule.points) > gatheredWords || !body.allows(schedule) ||
+                                      (held > 0 && schedule.pointCount() * std::max(held, 2) > mostHeld)))
+      schedule.points[1] /= 2;
+    if (across == 1 || wordsLoaded(body, schedule.points) <= gatheredWords) choice.schedules.push_back(schedule);
+  }
+  return choice;
+}
+
 std::string typeOf(const Schedule &schedule) {
   const auto &[kind, points, threads, steps, fetches, lanes] = schedule;
   const char *last = fetches ? "" : ", false";
+  if (kind == Gather) return llvm::formatv("maps::reduce::Gather<{0}, {1}>", points[0], points[1]);
   if (kind == Tile)
     return llvm::formatv("maps::SharedTile<{0}, {1}, {2}, {3}{4}>", points[0], points[1], threads, steps, last);
   return llvm::formatv("maps::Stream<{0}, {1}, {2}, {3}, {4}, {5}{6}>", points[0], points[1], points[2], threads, steps,

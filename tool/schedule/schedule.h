@@ -9,6 +9,7 @@ struct Schedule {
   enum class Kind : std::uint8_t {
     Stream, ///< each thread holds its window in registers, and marches along the slowest axis
     Tile,   ///< each block stages its window in shared memory
+    Gather, ///< as Stream, but a block runs many tiles and gathers their totals
   };
   Kind kind;
   /// The points that a thread computes together, along each axis.
@@ -35,6 +36,9 @@ struct Choice {
 
 /// `code` has been staged. With `single`, one schedule serves every alignment, which saves compile time.
 Choice choose(const ir::Block &code, llvm::ArrayRef<analysis::View> views, int rank, bool single);
+
+/// The same for a body with totals. Each point keeps `held` slots and terms in registers.
+Choice chooseGather(const ir::Block &code, llvm::ArrayRef<analysis::View> views, int rank, int held);
 
 /// Roughly the instructions in staged code.
 int operationsIn(llvm::ArrayRef<ir::Stmt> code);

@@ -18,8 +18,25 @@ bool takesTemplateValues(const clang::FunctionDecl &kernel) {
          });
 }
 
+bool updates(const Access &access, AtomRef array) {
+  return access.update.isAtomic() && rootsOf(access.address).contains(array);
+}
+
 Wanted wantedFor(AtomRef array, const KernelPlan &plan, bool isTemplate) {
   Wanted wanted;
+  for (const Total &total : plan.stage.totals.all) {
+    if (total.array != array) continue;
+    (total.shape == Total::Shape::Counter     ? wanted.append
+     : total.shape == Total::Shape::Scattered ? wanted.scatter
+                                              : wanted.reductive) = true;
+    if (total.proved && total.count && array->variable->element == total.type && !isTemplate)
+      wanted.bins = std::max(wanted.bins, total.count->constantTerm());
+  }
+  wanted.append |= llvm::is_contained(plan.stage.totals.lists, array);
+  wanted.scatter |=
+      !wanted.any() && llvm::any_of(plan.everywhere, [&](const Access &access) { return updates(access, array); });
+  if (wanted.any()) return wanted;
+
   bool fixed = true, oneCell = true;
   for (const emit::Interior &interior : plan.stage.interiors)
     for (const View &view : interior.views)
@@ -84,10 +101,29 @@ ir::Claims claimsOf(AtomRef array, const Wanted &wanted) {
   if (wanted.injective) claims.injective.emplace();
   if (wanted.block) claims.block.emplace();
   if (wanted.permutation) claims.permutation.emplace();
+  if (wanted.reductive) claims.reductive.emplace();
+  if (wanted.append) claims.append.emplace();
+  if (wanted.scatter) claims.scatter.emplace();
   if (!wanted.window) return claims;
   claims.window.emplace();
   for (std::int64_t radius : wanted.radii)
     claims.window->arguments.push_back({.value = ir::integer(ir::Type::I64, radius)});
+  return claims;
+}
+
+/// Claims under which each array's atomics are gathered if they can be. Exact sums in many bins are slow, so floats get
+/// no such trial.
+std::vector<ir::Claims> trialsForAtomics(ir::Kernel &kernel) {
+  std::vector<ir::Claims> claims;
+  if (!ir::firstAtomic(kernel.body)) return claims;
+  Algebra algebra;
+  KernelPlan plan = planKernel(kernel, algebra, {});
+  for (AtomRef array : plan.stage.arrays) {
+    auto atomic = llvm::find_if(plan.everywhere, [&](const Access &access) { return updates(access, array); });
+    if (atomic == plan.everywhere.end() || plan.stage.totals.holds(array)) continue;
+    bool byData = hasKind(atomic->address, Atom::Kind::Opaque) && ir::isInteger(atomic->type);
+    claims.push_back(claimsOf(array, {.reductive = byData, .scatter = true}));
+  }
   return claims;
 }
 
@@ -102,6 +138,10 @@ void Wanted::widen(const Wanted &other) {
   injective |= other.injective;
   block |= other.block;
   permutation |= other.permutation;
+  if (other.reductive) bins = !reductive || (bins && other.bins) ? std::max(bins, other.bins) : 0;
+  reductive |= other.reductive;
+  append |= other.append;
+  scatter |= other.scatter;
 }
 
 std::string Wanted::text() const {
@@ -112,13 +152,18 @@ std::string Wanted::text() const {
   if (block) attributes.emplace_back("maps::block");
   if (permutation) attributes.emplace_back("maps::permutation");
   if (injective) attributes.emplace_back("maps::injective");
+  if (reductive) attributes.push_back("maps::reductive" + (bins ? "(" + std::to_string(bins) + ")" : ""));
+  if (append) attributes.emplace_back("maps::append");
+  if (scatter) attributes.emplace_back("maps::scatter");
   return "[[" + llvm::join(attributes, ", ") + "]]";
 }
 
 Inference infer(const clang::FunctionDecl &function, CompilerDependence dependsOnCompiler) {
-  ir::Kernel kernel;
+  ir::Kernel trial, kernel;
   Algebra algebra;
-  if (auto refusal = lowerKernel(function, {}, kernel, dependsOnCompiler)) return {refusal};
+  if (auto refusal = lowerKernel(function, {}, trial, dependsOnCompiler)) return {refusal};
+  lowerKernel(function, {}, kernel, dependsOnCompiler);
+  kernel.claims = trialsForAtomics(trial);
   KernelPlan plan = planKernel(kernel, algebra, {});
   if (plan.refusal || plan.untiled) return {plan.refusal ? plan.refusal : plan.untiled};
 

@@ -102,21 +102,23 @@ struct Tiling {
   }
 };
 
-template <class Stage> MAPS_DEVICE void runRim(const Stage &stage, const Rim &rim) {
+template <class Stage, class... Totals>
+MAPS_DEVICE void runRim(const Stage &stage, const Rim &rim, unsigned block = blockIdx.x, Totals &...totals) {
   int number = 0;
-  while (blockIdx.x >= rim.slabs[number].endBlock) ++number;
+  while (block >= rim.slabs[number].endBlock) ++number;
   const Rim::Slab &slab = rim.slabs[number];
-  uint64_t index = uint64_t(blockIdx.x - (number ? rim.slabs[number - 1].endBlock : 0)) * blockDim.x + threadIdx.x;
+  uint64_t index = uint64_t(block - (number ? rim.slabs[number - 1].endBlock : 0)) * blockDim.x + threadIdx.x;
   uint64_t rows = index >> 32 ? index / slab.extent[0] : unsigned(index) / slab.extent[0];
   uint64_t plane = Stage::rank < 3 ? rows >= slab.extent[1]
                    : rows >> 32    ? rows / slab.extent[1]
                                    : unsigned(rows) / slab.extent[1];
   if (plane >= slab.extent[2]) return;
   stage.point(slab.lo[0] + int(index - rows * slab.extent[0]), slab.lo[1] + int(rows - plane * slab.extent[1]),
-              slab.lo[2] + int(plane));
+              slab.lo[2] + int(plane), totals...);
 }
 
-template <class Stage> MAPS_DEVICE void runSides(const Stage &stage, const Tiling &tiling, int3 tile) {
+template <class Stage, class... Totals>
+MAPS_DEVICE void runSides(const Stage &stage, const Tiling &tiling, int3 tile, Totals &...totals) {
   int y = tile.y * tiling.height, z = tile.z * tiling.depth;
   unsigned columns = tiling.before + tiling.after, rows = min(tiling.height, tiling.end[1] - y);
   unsigned count = columns * rows * min(tiling.depth, tiling.end[2] - z);
@@ -124,13 +126,15 @@ template <class Stage> MAPS_DEVICE void runSides(const Stage &stage, const Tilin
   for (unsigned index = threadIdx.x; index < count; index += blockDim.x) {
     int side = int(index % columns) - tiling.before;
     stage.point(tiling.origin[0] + side + (side < 0 ? tiling.first : tiling.end[0]),
-                tiling.origin[1] + y + int(index / columns % rows), tiling.origin[2] + z + int(index / columns / rows));
+                tiling.origin[1] + y + int(index / columns % rows), tiling.origin[2] + z + int(index / columns / rows),
+                totals...);
   }
 }
 
 /// The host plans with the extents that an earlier launch saw. If they have changed since, this tells the host, runs
 /// the source's threads instead, and returns true.
-template <class Stage> MAPS_DEVICE bool rerunIfStale(const Stage &stage, Index *seen) {
+template <class Stage, class... Totals>
+MAPS_DEVICE bool rerunIfStale(const Stage &stage, Index *seen, Totals &...totals) {
   Index now[Stage::observations];
   stage.observe(now);
   bool stale = false;
@@ -142,7 +146,8 @@ template <class Stage> MAPS_DEVICE bool rerunIfStale(const Stage &stage, Index *
   for (uint64_t block = blockIdx.x; block < uint64_t(grid.x) * grid.y * grid.z; block += gridDim.x)
     for (unsigned thread = threadIdx.x; thread < size.x * size.y * size.z; thread += blockDim.x)
       stage.thread({thread % size.x, thread / size.x % size.y, thread / size.x / size.y},
-                   {unsigned(block % grid.x), unsigned(block / grid.x % grid.y), unsigned(block / grid.x / grid.y)});
+                   {unsigned(block % grid.x), unsigned(block / grid.x % grid.y), unsigned(block / grid.x / grid.y)},
+                   totals...);
   return true;
 }
 

@@ -14,6 +14,8 @@ struct Gpu {
   /// 0 under MAPS_SCHEDULE=tiled, so that every grid counts as large.
   int processors = 0;
   int cacheBytes = 0;
+  /// The most that one block can have.
+  int sharedBytes = 0;
 };
 Gpu currentGpu();
 

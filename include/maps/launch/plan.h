@@ -47,6 +47,7 @@ public:
   /// Drops the rows and planes that do not fill a thread's.
   void roundDown(Index rows, Index planes);
   /// The first column of the first tile: at or before the interior, where the first output's rows are best aligned.
+  /// With no output, the last input's.
   Index firstColumn(Index most) const;
   /// The largest power of two, up to 256, that divides the address of `column` in each of a view's rows.
   Index alignmentAt(int number, Index column) const;

@@ -47,8 +47,9 @@ protected:
     return double(grid.x) * grid.y * grid.z * block.x * block.y * block.z;
   }
 
-  /// Tests what must hold for the points to run in any order. Fills in `wanted`, if it is given.
-  Domain domainOf(Footprint *wanted) {
+  /// Tests what must hold for the points to run in any order. Fills in `wanted`, if it is given. `more` are
+  /// accesses that the stage does not list.
+  Domain domainOf(Footprint *wanted, const std::vector<Access> &more = {}) {
     Domain domain(Stage::rank);
     stage_.bound(domain);
     if (domain.failure() || (!wanted && !domain.needsFootprint())) return domain;
@@ -58,6 +59,7 @@ protected:
     for (void *member : stage_.arrays()) unpack(footprint.arrays.emplace_back(), member);
     Touches touches(footprint);
     stage_.touch(touches);
+    footprint.accesses.insert(footprint.accesses.end(), more.begin(), more.end());
     domain.testOverlaps(footprint);
     return domain;
   }
@@ -93,5 +95,13 @@ protected:
   Stage stage_;
   cudaStream_t stream_;
 };
+
+/// The Kernel whose launches are tasks of this type.
+template <class Bound> constexpr Kernel kernelWith(const char *name) {
+  return {name, [](const Config &config, void **arguments) { return Bound(config, arguments).run(); },
+          [](const Config &config, void **arguments) -> std::unique_ptr<Task> {
+            return std::make_unique<Bound>(config, arguments);
+          }};
+}
 
 } // namespace maps

@@ -4,9 +4,6 @@
 
 // CHECK: :[[@LINE+1]]:21: warning: 'b' is left as it is: mapsc has no schedule for 'maps::adjacency' yet
 __global__ void b([[maps::adjacency]] int *p, [[maps::permutation]] int *q, [[maps::traversal]] int *r) {}
-// CHECK: :[[@LINE+1]]:21: warning: 'c' is left as it is: mapsc has no schedule for 'maps::reductive' yet
-__global__ void c([[maps::reductive(n)]] int *p, [[maps::irregular, maps::scatter]] int *q, [[maps::append]] int *r,
-                  int n) {}
 
 // CHECK: :[[@LINE+1]]:27: warning: 'unnamed' is left as it is: the arguments of 'maps::window' cannot be read in the kernel's definition; write the attribute there
 __global__ void unnamed([[maps::window(r)]] const float *in, int r);

@@ -69,7 +69,7 @@ void stateOutsideTheArguments() {
     addTable<<<6, 64>>>(v);
     // CHECK: state.cu:[[@LINE+1]]: {{.*}}; device 0
     flagLast<<<6, 64>>>(v);
-    // CHECK: state.cu:[[@LINE+1]]: {{.*}}; device 0
+    // CHECK: state.cu:[[@LINE+1]]: {{.*}}; devices 0,0,0
     count<<<6, 64>>>(u, large);
   }
   check(cudaMemcpyFromSymbol(&flag, sawLarge, sizeof flag));

@@ -1,0 +1,1 @@
+"""Random kernels with totals, lists and scatters."""
