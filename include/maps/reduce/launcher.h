@@ -21,6 +21,7 @@ public:
     if (footprint.unsplittable) return footprint;
     totals_ = locate();
     footprint.unsplittable = totals_.failure() ? totals_.failure() : domainOf(nullptr, totals_.accesses()).failure();
+    if (!footprint.unsplittable && !totals_.layOut(1, 1, false).count) footprint.unsplittable = noRoom;
     if (!footprint.unsplittable) totals_.split(footprint);
     return footprint;
   }
