@@ -165,7 +165,8 @@ int main(int count, char **arguments) {
   std::vector<int> sizes = {12, 20, 28};
   wantedRows = count > 1 ? arguments[1] : "";
   if (count > 2) sizes.clear();
-  for (int index = 2; index < count; ++index) sizes.push_back(std::clamp(std::atoi(arguments[index]), 4, 28));
+  for (int index = 2; index < count; ++index)
+    sizes.push_back(std::clamp(int(std::strtol(arguments[index], nullptr, 10)), 4, 28));
   for (int size : sizes) {
     std::printf("2^%-30d %9s %8s %9s %9s\n", size, "us", "GB/s", "CUB us", "plain us");
     Bench bench(1 << size);
