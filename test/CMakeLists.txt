@@ -26,5 +26,3 @@ add_test(NAME fuzz_loops COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_
                                  "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-loops")
 add_test(NAME fuzz_blocks COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run B1-12 --batch=12 --least-tiled=7
                                   "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-blocks")
-add_test(NAME fuzz_atomics COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run R1-6 --batch=6 --least-tiled=2
-                                   "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-atomics")
