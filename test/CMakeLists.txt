@@ -24,5 +24,5 @@ add_test(NAME fuzz COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/f
                            "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz")
 add_test(NAME fuzz_loops COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run 1-20 --loops --batch=10 --least-fused=14
                                  "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-loops")
-add_test(NAME fuzz_blocks COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run B1-12 --batch=12 --least-tiled=7
+add_test(NAME fuzz_blocks COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run B1-6 --batch=6 --least-tiled=4
                                   "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-blocks")

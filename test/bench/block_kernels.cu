@@ -18,6 +18,15 @@ __global__ void product(SWEPT float *a, SWEPT float *b, CELLS float *c, int m, i
   c[y * n + x] = sum;
 }
 
+[[maps::reassociate]] __global__ void productInAnyOrder(SWEPT float *a, SWEPT float *b, CELLS float *c, int m, int n,
+                                                        int k) {
+  XY;
+  if (x >= n || y >= m) return;
+  float sum = 0;
+  for (int i = 0; i < k; ++i) sum += a[y * k + i] * b[i * n + x];
+  c[y * n + x] = sum;
+}
+
 __global__ void productOfTransposed(SWEPT float *a, SWEPT float *b, CELLS float *c, int m, int n, int k) {
   XY;
   if (x >= n || y >= m) return;
@@ -90,9 +99,13 @@ void runTranspose(const float *a, const float *, float *c, int m, int n, int) {
 }
 
 BlockKernels blockKernels() {
-  return {runProduct<product>, runProduct<productOfTransposed>,
-          runProduct<minPlus>, runSums<rowSums>,
-          runSums<columnSums>, runGravity,
+  return {runProduct<product>,
+          runProduct<productInAnyOrder>,
+          runProduct<productOfTransposed>,
+          runProduct<minPlus>,
+          runSums<rowSums>,
+          runSums<columnSums>,
+          runGravity,
           runTranspose};
 }
 

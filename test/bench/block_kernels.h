@@ -5,7 +5,7 @@
 using BlockKernel = void (*)(const float *a, const float *b, float *c, int m, int n, int k);
 
 struct BlockKernels {
-  BlockKernel product, productOfTransposed, minPlus;
+  BlockKernel product, productInAnyOrder, productOfTransposed, minPlus;
   /// Here n is 1.
   BlockKernel rowSums, columnSums;
   /// The pull of k bodies on the first m of them; n is 3.

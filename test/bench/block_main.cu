@@ -63,6 +63,12 @@ std::vector<Workload> workloads() {
                                      {128, 1, 128},     {120000, 1, 1000}, {1 << 21, 1, 16}};
   return {
       {"product", "TFLOP/s", &BlockKernels::product, 2e-12, products, gemm<false>},
+      {"reassociated",
+       "TFLOP/s",
+       &BlockKernels::productInAnyOrder,
+       2e-12,
+       {{4096, 4096, 4096}, {2049, 2049, 2049}, {2048, 2048, 512}},
+       gemm<false>},
       {"product A B'", "TFLOP/s", &BlockKernels::productOfTransposed, 2e-12, {{2048, 2048, 2048}}, gemm<true>},
       {"min-plus", "Top/s", &BlockKernels::minPlus, 2e-12, {{4096, 4096, 4096}}},
       {"A x", "GB/s", &BlockKernels::rowSums, 4e-9, vectors, gemv<true>},

@@ -173,9 +173,14 @@ private:
              llvm::any_of(kernel_.claims, [&](const ir::Claims &claims) { return (claims.*claim).has_value(); });
     };
     staging::Request request{isClaimed(&ir::Claims::block), isClaimed(&ir::Claims::permutation)};
-    plan.stage.staged = staging::plan(form.body, request, form.mapping, edges, algebra_, pool_);
+    // --check compares bits.
+    request.reassociates = kernel_.reassociates && !options_.check;
+    staging::Plan staged = staging::plan(form.body, request, form.mapping, edges, algebra_, pool_);
+    plan.stage.staged = std::move(staged.bodies);
     if (plan.stage.staged.empty()) {
-      plan.untiled = staging::missedSweep(kernel_, general.live);
+      // A version for one value of an argument may have unrolled the loop.
+      const std::vector<Access> &accesses = general.interior.fixed.empty() ? general.live : form.everywhere.accesses;
+      plan.untiled = staged.drawback ? staged.drawback : staging::missedSweep(kernel_, accesses);
       return plan.untiled.has_value();
     }
     // A fused pass would run its loops unstaged.

@@ -38,7 +38,7 @@ public:
       interiors += "\n" + interiorText(interior, names.back());
     }
     for (const staging::Body &body : stage_.staged) {
-      names.emplace_back(names.size() == 1 ? "Interior" : "InteriorOtherwise");
+      names.push_back(names.size() == 1 ? "Interior" : "Interior" + std::to_string(names.size()));
       interiors += "\n" + staging::toCuda(body, names.back(), stage_.mapping, members_, host_);
     }
     auto member = [&] {

@@ -246,6 +246,8 @@ std::optional<ir::Refusal> Lowering::run(const FunctionDecl &function, const Ker
   llvm::append_range(prologue_, body);
   kernel_.body.push_back(ir::scope(frame().returnLabel, std::exchange(prologue_, {})));
 
+  kernel_.reassociates =
+      llvm::any_of(claims.defaults, [](const Claim &claim) { return claim.kind == ClaimKind::Reassociate; });
   for (const PointerClaims &pointer : claims.pointers) {
     ir::Claims lowered{.name = pointer.declaration->getNameAsString(),
                        .argument = static_cast<int>(pointer.parameter->getFunctionScopeIndex()),

@@ -39,6 +39,7 @@ struct Kernel {
   /// What one thread does.
   Block body;
   std::vector<Claims> claims;
+  bool reassociates = false;
 };
 
 /// A statement about a kernel for its user. Notes follow what they are about.

@@ -83,6 +83,8 @@ public:
   Builder(const Evaluation &evaluation, const Mapping &mapping, Algebra &algebra, ir::Pool &pool)
       : accesses_(evaluation, mapping, algebra), code_(evaluation.code), rank_(mapping.rank()), pool_(pool) {
     body_.bounds.assign(evaluation.assumed.begin(), evaluation.assumed.end());
+    liftedLoops_ =
+        llvm::count_if(mapping.phases[0].ids, [](const auto &id) { return id.first.first == Op::Iteration; });
   }
 
   std::optional<Body> sweeps() {
@@ -98,6 +100,8 @@ public:
       body_.parts.pop_back();
     }
     placeGuards();
+    findLoopedStore(body_.closing, false);
+    forEachPart(body_.parts, [&](const Part &part) { findLoopedStore(part.code, part.kind == Part::Kind::Sweep); });
     return finish();
   }
 
@@ -218,6 +222,8 @@ private:
         entered_.pop_back();
         if (nests || stageLoop(stmt, counter)) {
           any = true;
+          if (stmt.loopDepth < liftedLoops_)
+            body_.drawback = {stmt.location, "this loop would run again for each step of the loop that stores"};
           loops_[stmt.label] = {.kind = nests ? Part::Kind::Loop : Part::Kind::Sweep,
                                 .counter = counter->variable,
                                 .count = counter->a + 1};
@@ -237,6 +243,25 @@ private:
     return body_.active ? std::set<std::int64_t>() : certainIn(loop.body);
   }
 
+  /// For an access of the loop being staged. Each loop around it has added one unknown condition.
+  bool isChosenByData(const Access &access) const {
+    auto isData = [](Cond guard) {
+      bool found = false;
+      PolyWalker([&](const Poly &part) { found |= hasKind(part, Atom::Kind::Opaque); })(guard);
+      return found;
+    };
+    return std::cmp_greater(llvm::count_if(access.path, isData), entered_.size() + 1);
+  }
+
+  /// Stores are not staged, and a block has too few threads to hide them.
+  void findLoopedStore(const Block &code, bool looped) {
+    for (const Stmt &stmt : code) {
+      if (stmt.access && looped)
+        body_.drawback = {accesses_[stmt.access].location, "this store happens at each step of a loop"};
+      for (const Block *inner : {&stmt.body, &stmt.other}) findLoopedStore(*inner, looped || stmt.kind == Kind::Loop);
+    }
+  }
+
   bool stageLoop(Stmt &loop, AtomRef counter) {
     std::set<std::int64_t> certain = certainOf(loop);
     std::vector<std::int64_t> stores = storesIn(loop);
@@ -248,9 +273,13 @@ private:
       if (!address || !address->offset.mentions(counter) || body_.strands.size() - first == mostStrands) continue;
       Strand strand{*address, address->offset.coefficientOf(counter), accesses_[load].type};
       strand.address.offset = address->offset.substitute(counter, 0);
-      if (isInScope(strand.address.offset) && accesses_.isApartFrom(load, stores, body_.bounds) &&
-          mayLoad(*address, load, certain.contains(load)))
-        taps[load] = tapOf(strand, first);
+      if (!isInScope(strand.address.offset) || !accesses_.isApartFrom(load, stores, body_.bounds) ||
+          !mayLoad(*address, load, certain.contains(load)))
+        continue;
+      taps[load] = tapOf(strand, first);
+      if (!llvm::is_contained(llvm::ArrayRef(address->strides).take_front(rank_), 0) && isChosenByData(accesses_[load]))
+        body_.drawback = {accesses_[load].location,
+                          "data decides whether this load happens, and no other point needs it"};
     }
     replaceLoads(loop.body, taps);
     replaceLoads(loop.other, taps);
@@ -444,6 +473,8 @@ private:
   Accesses accesses_;
   Block code_;
   int rank_;
+  /// How many of the source's loops have become axes.
+  std::ptrdiff_t liftedLoops_ = 0;
   ir::Pool &pool_;
   Body body_;
   /// The label to which a point exits when it ends early.

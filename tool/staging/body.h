@@ -46,6 +46,12 @@ struct Unguarded {
   int bytes;
 };
 
+/// A sweep that adds `scale` times the product of its two strands to `sum`, and may do so in any order.
+struct Product {
+  ir::VariableRef sum;
+  ir::ExprRef scale;
+};
+
 struct Schedule {
   /// The tile's points, and a thread's.
   int width, height, columns, rows;
@@ -75,6 +81,10 @@ struct Body {
   std::vector<Unguarded> unguarded;
   /// The arrays with elements that stay in registers while a loop updates them.
   std::set<analysis::AtomRef> accumulated;
+
+  std::optional<Product> product;
+  /// Why the source is faster as it is.
+  std::optional<ir::Refusal> drawback;
 
   std::vector<Schedule> schedules;
   /// The untiled copy is as fast outside these limits, which are those of maps::StagedPlan; 0 is no limit.

@@ -105,6 +105,7 @@ std::vector<ir::Diagnostic> checkClaims(const ir::Kernel &kernel, llvm::ArrayRef
 std::optional<ir::Refusal> missedSweep(const ir::Kernel &kernel, llvm::ArrayRef<Access> interior) {
   for (const Access &load : interior) {
     if (load.stores || !load.inLoop || !isClaimed(load, kernel, &ir::Claims::block)) continue;
+    if (ir::firstAtomic(kernel.body)) return {{load.location, "beside atomics, a block is not staged"}};
     std::vector<AtomRef> atoms = load.address.atoms();
     auto isUneven = [](AtomRef atom) {
       return atom->kind == Atom::Kind::Counter && !(atom->bounded && isUniform(atom->a));
@@ -119,8 +120,9 @@ std::optional<ir::Refusal> missedSweep(const ir::Kernel &kernel, llvm::ArrayRef<
     if (!isAffine(load.address - Poly(*rootsOf(load.address).begin())))
       return {{load.location, "the address of this load does not move by the same distance at each step and point"}};
     if (hasKind(load.address, Atom::Kind::Counter))
-      return {{load.location, "the loop around this load can end early, depends on a test of an argument, or sweeps "
-                              "more than shared memory holds"}};
+      return {{load.location,
+               "the loop around this load can end early, is one of several that data chooses between, or sweeps "
+               "more than shared memory holds"}};
   }
   return std::nullopt;
 }

@@ -34,6 +34,9 @@ std::vector<std::string> describe(llvm::ArrayRef<Body> bodies) {
   llvm::sort(texts);
   for (const ir::ExprRef &condition : body.conditions)
     texts.push_back("specialised for " + ir::Printer().expr(condition) + ", which shortens its square roots");
+  if (bodies.size() > 1) texts.push_back(formatv("its arguments choose among {0} versions", bodies.size()));
+  if (body.product)
+    texts.emplace_back("its loop is a matrix product, which runs on tensor cores where it is large and its data allow");
   for (const Schedule &schedule : body.schedules)
     tiles.push_back(body.transposes() ? formatv("{0} x {0}", schedule.width).str()
                     : body.hasRows    ? formatv("{0} x {1} ({2} x {3} a thread)", schedule.width, schedule.height,

@@ -7,10 +7,18 @@ namespace mapsc::staging {
 
 struct Request {
   bool sweeps = false, transposition = false;
+  /// Sums may be taken in another order.
+  bool reassociates = false;
 };
 
-/// The launcher takes the first that suits the launch. Empty where nothing can be staged.
-std::vector<Body> plan(const ir::Block &code, Request request, const analysis::Mapping &mapping,
-                       const analysis::Edges &edges, analysis::Algebra &algebra, ir::Pool &pool);
+struct Plan {
+  /// The launcher takes the first that suits the launch. Empty where nothing is staged.
+  std::vector<Body> bodies;
+  /// Why what could be staged is not.
+  std::optional<ir::Refusal> drawback;
+};
+
+Plan plan(const ir::Block &code, Request request, const analysis::Mapping &mapping, const analysis::Edges &edges,
+          analysis::Algebra &algebra, ir::Pool &pool);
 
 } // namespace mapsc::staging

@@ -111,7 +111,7 @@ void chooseTiles(Body &body, const Cost &cost) {
     int points = tile.columns * tile.rows;
     return words * points + fragments * tile.columns <= 96 && !cost.branches && cost.operations * points <= 512;
   };
-  body.fewestSteps = 8;
+  body.fewestSteps = cost.nested ? 32 : 8;
   if (body.objects.empty()) {
     if (fits(tile8x8)) add(body, tile8x8, cost);
     if (fits(tile8x4) || fits(tile4x4)) add(body, fits(tile8x4) ? tile8x4 : tile4x4, cost);
@@ -122,7 +122,7 @@ void chooseTiles(Body &body, const Cost &cost) {
 
 void chooseLines(Body &body, const Cost &cost) {
   bool own = llvm::any_of(body.strands, [](const Strand &strand) { return strand.axis == 0; });
-  body.fewestSteps = cost.scattered ? 16 : 64;
+  body.fewestSteps = cost.scattered && !cost.nested ? 32 : 64;
   // Where the source's loads coalesce and none is used twice, staging only makes up for a lack of threads.
   if (!cost.scattered && (own || cost.nested)) body.mostPoints = 320;
   if (own) {

@@ -45,7 +45,8 @@ public:
       if (part.kind == Part::Kind::Sweep) addList(part.strands);
     });
     for (const Schedule &schedule : body_.schedules) schedules.push_back(typeOf(schedule));
-    text += "  using Views = maps::Staged<" + llvm::join(lists, ", ") + ">;\n";
+    text +=
+        formatv("  using Views = maps::{0}<{1}>;\n", body_.product ? "Multiplied" : "Staged", llvm::join(lists, ", "));
     text += "  static constexpr int fewestPoints = " + std::to_string(body_.transposes() ? body_.smallWork : 0) + ";\n";
     text += "  using Schedules = maps::List<" + llvm::join(schedules, ",\n" + std::string(31, ' ')) + ">;\n\n";
     return text + describeText() + "\n" + computeText() + "};\n";
@@ -88,8 +89,12 @@ private:
     });
     if (body_.smallSteps) lines.push_back(formatv("plan.declineSmall({0}, {1});", body_.smallSteps, body_.smallWork));
     if (body_.mostPoints) lines.push_back(formatv("plan.declineLarge({0});", body_.mostPoints));
+    for (const Strand &strand : body_.product ? llvm::ArrayRef(body_.strands) : llvm::ArrayRef<Strand>())
+      lines.push_back(formatv("plan.factor({0}, {1}, {2}, {3});", strand.axis,
+                              printer_.expr(strand.address.array->expr), host_.value(strand.address.bytes(mapping_)),
+                              host_.value(strand.stride)));
     for (const auto &[array, ends, bytes] : body_.unguarded) {
-      std::vector<std::string> texts;
+      llvm::SmallVector<std::string> texts;
       for (const Poly &end : ends) texts.push_back(host_.value(end));
       std::string line =
           formatv("plan.unguard({0}, {{{1}}, {2});", printer_.expr(array->expr), llvm::join(texts, ", "), bytes);
@@ -106,7 +111,7 @@ private:
     std::string text;
     for (int number : numbers) {
       const auto &[array, strides, offset] = body_.strands[number].address;
-      std::vector<std::string> texts;
+      llvm::SmallVector<std::string> texts;
       for (const Poly &stride : llvm::ArrayRef(strides).take_front(mapping_.rank())) texts.push_back(valueText(stride));
       text += formatv("{0}const {1} {2}{{{3}, {4}, {{{5}}, {6}};\n", std::string(indent, ' '), types_[number],
                       strandNames_[number], printer_.expr(array->expr), valueText(offset), llvm::join(texts, ", "),
@@ -146,9 +151,12 @@ private:
         continue;
       }
       text += strandsText(part.strands, indent);
+      std::string wants = "true";
+      if (body_.active) wants = "tile.any(" + printer_.names.of(body_.active) + ")";
+      if (const auto &product = body_.product)
+        wants = formatv("!tile.addProduct({0}, {1})", printer_.names.of(product->sum), printer_.expr(product->scale));
       text += formatv("{0}tile.sweep({1}, {2}, [&]([[maybe_unused]] int {3}, {4}) MAPS_INLINE {{\n", margin, count,
-                      body_.active ? "tile.any(" + printer_.names.of(body_.active) + ")" : "true", counter,
-                      join(printer_.views, part.strands, "const auto &"));
+                      wants, counter, join(printer_.views, part.strands, "const auto &"));
       text +=
           eachText(part.code, part.guarded, indent + 2) + margin + "}, " + join(strandNames_, part.strands) + ");\n";
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "maps/device/grid.h"
-#include "maps/launch/staging.h"
+#include "maps/device/sliced.h"
 
 #include <algorithm>
 
@@ -27,7 +27,12 @@ template <class T, int Axis, Adjacent Order = Adjacent::Steps> struct Strand {
 
 /// Stands for a body's views: a List of the strands that are staged together, for each time that some are.
 template <class... Lists> struct Staged {};
-template <class Views> inline constexpr bool isStaged = false;
+/// The same for a body that may take its sums from a sliced product.
+template <class Strands> struct Multiplied : Staged<Strands> {};
+
+template <class Views> inline constexpr bool isMultiplied = false;
+template <class Strands> inline constexpr bool isMultiplied<Multiplied<Strands>> = true;
+template <class Views> inline constexpr bool isStaged = isMultiplied<Views>;
 template <class... Lists> inline constexpr bool isStaged<Staged<Lists...>> = true;
 
 namespace device {
@@ -39,6 +44,9 @@ template <int Axis> struct Corner {
   int first[maxRank];
   /// How many of its columns and rows are in the interior.
   int columns, rows;
+  /// Set for a body that may use one, with the tile's place in it.
+  const sliced::Product *product;
+  int productColumn, productRow;
 
   template <class S> MAPS_DEVICE const char *originOf(const S &strand) const {
     return static_cast<const char *>(strand.array) + strand.offset + first[0] * strand.strides[0] +
@@ -62,6 +70,23 @@ template <int Axis, int X, int Y, class Places> struct Points {
 #pragma unroll
     for (int p = 0; p < points; ++p) found |= flags[p] && inside(p);
     return found;
+  }
+  /// Adds `scale` times the sliced product to each sum, and returns true, if it is accurate for all of the tile.
+  MAPS_DEVICE bool addProduct(float *sums, float scale) const {
+    const sliced::Product &product = *corner.product;
+    if (!product.sums) return false;
+    auto rowOf = [&](int p) { return corner.productRow + min(row + Places::row(p / X), corner.rows - 1); };
+    auto columnOf = [&](int p) {
+      return corner.productColumn + min(column + Places::column(p % X), corner.columns - 1);
+    };
+    bool accurate = true;
+#pragma unroll
+    for (int p = 0; p < points; ++p)
+      accurate &= sliced::isAccurate(product.rows.scales[rowOf(p)], product.columns.scales[columnOf(p)], product.steps);
+    if (!__syncthreads_and(accurate)) return false;
+#pragma unroll
+    for (int p = 0; p < points; ++p) sums[p] += float(scale * sliced::sumAt(product, rowOf(p), columnOf(p)));
+    return true;
   }
   MAPS_DEVICE int coordinate(int axis, int p) const {
     return corner.first[axis] + (axis == 0      ? column + Places::column(p % X)
@@ -90,6 +115,7 @@ template <class Body> struct StagedWork {
   Divisor across, down;
   /// As in Work.
   Index *seen;
+  std::conditional_t<isMultiplied<typename Body::Views>, sliced::Product, char> product;
 };
 
 template <class Body, class Schedule>
@@ -100,12 +126,16 @@ __global__ void __launch_bounds__(Schedule::threads, Schedule::residents)
   if (blockIdx.x < work.rim.blocks) return runRim(work.stage, work.rim);
   constexpr int axis = Schedule::axis;
   unsigned block = blockIdx.x - work.rim.blocks;
-  Corner<axis> corner;
+  Corner<axis> corner{};
   corner.first[0] = work.lo[0] + work.across.take(block) * Schedule::width;
   corner.first[axis] = work.lo[axis] + work.down.take(block) * Schedule::height;
   corner.first[maxRank - axis] = work.lo[maxRank - axis] + int(block);
   corner.columns = min(Schedule::width, work.hi[0] - corner.first[0]);
   corner.rows = Schedule::height == 1 ? 1 : min(Schedule::height, work.hi[axis] - corner.first[axis]);
+  if constexpr (isMultiplied<typename Body::Views>) {
+    corner.product = &work.product;
+    corner.productColumn = corner.first[0] - work.lo[0], corner.productRow = corner.first[axis] - work.lo[axis];
+  }
   work.stage.compute(Schedule(corner));
 }
 
@@ -118,15 +148,22 @@ bool launchStaged(const Body &body, const StagedPlan &plan, cudaStream_t stream,
   const Box &box = plan.interior();
   const auto [across, down, tiles] = plan.cut(Schedule::shape);
   StagedWork<Body> work{
-      body, rimOf(plan.part(), box, Schedule::threads), {}, {}, Divisor::of(across), Divisor::of(down), seen};
+      body, rimOf(plan.part(), box, Schedule::threads), {}, {}, Divisor::of(across), Divisor::of(down), seen, {}};
   for (int axis = 0; axis < maxRank; ++axis) work.lo[axis] = int(box.lo[axis]), work.hi[axis] = int(box.hi[axis]);
   auto *kernel = staged<Body, Schedule>;
   const int sharedBytes = sharedBytesOf<Schedule>(plan.steps(), typename Body::Views());
   if (tiles + work.rim.blocks > INT32_MAX ||
       !host::allowSharedMemory(reinterpret_cast<const void *>(kernel), sharedBytes))
     return false;
-  kernel<<<unsigned(tiles) + work.rim.blocks, Schedule::threads, sharedBytes, stream>>>(work);
   outcome.schedule = Schedule::name;
+  std::optional<sliced::Workspace> workspace;
+  // With extents that may be stale, the host does not know which elements exist.
+  if constexpr (isMultiplied<typename Body::Views>)
+    if (!seen && sliced::startProduct<float>(workspace.emplace(plan, stream), stream)) {
+      work.product = workspace->product();
+      outcome.schedule = "sliced product, where its data allow";
+    }
+  kernel<<<unsigned(tiles) + work.rim.blocks, Schedule::threads, sharedBytes, stream>>>(work);
   outcome.mostlyRim = 2 * box.points() < plan.part().points();
   return true;
 }

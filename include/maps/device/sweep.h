@@ -144,9 +144,10 @@ private:
                                                                                                    target, first, left),
          ...);
       };
+      // Tiles do without the second case: with it, ptxas picks registers whose banks conflict, which costs 7%.
       if (left >= Depth && isWhole())
         fetchAll(std::true_type(), std::true_type());
-      else if (left >= Depth)
+      else if (left >= Depth && Height == 1)
         fetchAll(std::false_type(), std::true_type());
       else if (left > 0)
         fetchAll(std::false_type(), std::false_type());

@@ -4,6 +4,7 @@
 #include "maps/launch/linear.h"
 
 #include <initializer_list>
+#include <utility>
 
 namespace maps {
 
@@ -31,6 +32,12 @@ public:
   /// A load of `bytes` bytes that the source guards will be made anywhere between these distances from `array`.
   void unguard(const void *array, std::initializer_list<Linear> ends, Index bytes);
 
+  /// The loop adds up products of two floats. This one moves along `axis`, and by `stride` at each step.
+  void factor(int axis, const void *array, const Linear &bytes, Index stride) {
+    factors_[axis] = {bytes + reinterpret_cast<Index>(array), stride};
+  }
+  const std::pair<Linear, Index> &factor(int axis) const { return factors_[axis]; }
+
   /// The test that failed, or null.
   const char *failure() const { return failure_; }
   /// The number of the fastest shape. Or -1, and then `untiled` may say why.
@@ -50,6 +57,7 @@ private:
   Box part_, interior_;
   int processors_;
   Index steps_ = 1;
+  std::pair<Linear, Index> factors_[2];
   const char *failure_ = nullptr, *declined_ = nullptr;
 };
 

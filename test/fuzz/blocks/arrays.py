@@ -53,8 +53,8 @@ class Array:
         _, fill, size = ELEMENTS[self.element]
         count = 1
         for axis in self.axes:
-            count *= sizes[EXTENTS[axis]] + self.padding * (axis == self.axes[-1])
+            count *= max(sizes[EXTENTS[axis]], 1) + self.padding * (axis == self.axes[-1])
         # With no guard bytes, the CPU executor stops any access past either end.
         before = size * choose.pick(f"{self.name}_skew", {0: 3, 1: 1, 3: 1})
-        arguments = f'"{self.name}", fuzz::Fill::{fill}, {max(count, 1) * size}, {before}, 0'
+        arguments = f'"{self.name}", fuzz::Fill::{fill}, {count * size}, {before}, 0'
         return [f"auto *{self.name} = ({self.element} *)arena.allocate({arguments});"]

@@ -78,11 +78,13 @@ class Body:
 
         fold = choose.pick("fold", {name: weight for name, (weight, _) in FOLDS.items()})
         step = [f"{number} a = {a.value()}, b = {b.value()};", FOLDS[fold][1].replace("$", total)]
+        if choose.chance("flag", 0.15):
+            step.insert(1, f"if (flag > 1) b = {self._add('spare', b.axes[::-1], 'block', b.element).value()};")
         if skip := choose.pick("skip", GUARDS):
             step = [f"if ({skip}) continue;", *step]
             if "weights" in skip:
                 self._add("weights", ["k"], "block", "float")
-        if choose.chance("trace", 0.12):
+        if choose.chance("trace", 0.04):
             step.append(f"{self._add('trace', [*self.axes, 'k'], 'injective', number).cell()} = {total};")
         head = LOOPS[choose.pick("loop", {name: weight for name, (weight, _) in LOOPS.items()})][1]
         lines = block(head, step)

@@ -20,13 +20,14 @@ class BlockCase(Sample):
         self._body = body = Body(choose)
         self._sizes = sizes = self._pick_sizes()
         constant = choose.chance("constant_extents", 0.2)
-        parameters = [array.parameter for array in body.arrays] + ["float softening"]
+        parameters = [array.parameter for array in body.arrays] + ["float softening", "int flag"]
         parameters += [f"int {extent}" for extent in sizes if not constant]
         lines, grid, threads = self._threads(body.lines)
         extents = [f"constexpr int {extent} = {size};" for extent, size in sizes.items()]
         kernel = block(f"__global__ void kernel({commas(parameters)})", lines)
 
         arguments = [array.name for array in body.arrays] + [choose.pick("softening", {"0.5f": 1, "1e-20f": 1})]
+        arguments.append(choose.pick("flag_value", {"0": 1, "2": 1}))
         arguments += [str(size) for size in sizes.values() if not constant]
         work = [f"kernel<<<dim3({commas(grid)}), dim3({commas(threads)})>>>({commas(arguments)});"]
         if choose.chance("iterate", 0.15):

@@ -54,6 +54,36 @@ __global__ void search([[maps::block]] const float *a, CELLS int *out, int n) {
   out[i] = j;
 }
 
+__global__ void prefix([[maps::block]] const float *a, CELLS float *out, int n) {
+  ID;
+  float sum = 0;
+  for (int j = 0; j < n; ++j) out[i * n + j] = sum += a[i * n + j];
+  // CHECK: :[[@LINE-1]]:31: warning: 'prefix' is not tiled: this store happens at each step of a loop
+}
+
+__global__ void sparse([[maps::block]] const float *a, const bool *wanted, CELLS float *out, int n) {
+  ID;
+  for (int j = 0; j < n; ++j)
+    if (wanted[j]) out[i] += a[j * n + i];
+  // CHECK: :[[@LINE-1]]:30: warning: 'sparse' is not tiled: data decides whether this load happens
+}
+
+__global__ void normalise([[maps::block]] const float *a, CELLS float *out, int n) {
+  ID;
+  float sum = 0;
+  for (int j = 0; j < n; ++j) sum += a[i * n + j];
+  // CHECK: :[[@LINE-1]]:3: warning: 'normalise' is not tiled: this loop would run again for each step of the loop that
+  for (int j = 0; j < n; ++j) out[i * n + j] = a[i * n + j] / sum;
+}
+
+__global__ void norm([[maps::block]] const float *a, [[maps::reductive]] float *total, int n) {
+  ID;
+  float sum = 0;
+  for (int j = 0; j < n; ++j) sum += a[i * n + j];
+  // CHECK: :[[@LINE-1]]:38: warning: 'norm' is not tiled: beside atomics, a block is not staged
+  atomicAdd(total, sum * sum);
+}
+
 // Nothing here is staged, and nothing is wrong.
 __global__ void outer([[maps::block]] const float *a, [[maps::permutation]] const float *b, CELLS float *out, int w) {
   XY;

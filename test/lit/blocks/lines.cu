@@ -47,18 +47,19 @@ __global__ void assign(SWEPT float *points, SWEPT float *centres, CELLS int *nea
   }
 }
 
-// Two sweeps, of which one stores, and points that data leaves out.
-__global__ void normalise(SWEPT float *a, const int *wanted, CELLS float *out, CELLS float *norms, int m, int k) {
+// Two sweeps with a store between them, and points that data leaves out.
+__global__ void spread(SWEPT float *v, const int *wanted, CELLS float *sums, CELLS float *norms, int m, int k) {
   ID;
   if (i >= m) return;
   if (wanted[i] == 0) {
     norms[i] = -1;
     return;
   }
-  float most = 0;
-  for (int j = 0; j < k; ++j) most = fmaxf(most, a[i * k + j]);
+  float most = 0, sum = 0;
+  for (int j = 0; j < k; ++j) most = fmaxf(most, v[j] * wanted[i]);
   norms[i] = most;
-  for (int j = 0; j < k; ++j) out[i * k + j] = a[i * k + j] / most;
+  for (int j = 0; j < k; ++j) sum += v[j] / most;
+  sums[i] = sum;
 }
 
 // A sorted list in local memory, and a table that data indexes.
@@ -102,8 +103,8 @@ int main() {
   assign<<<2, 128>>>(array(n * k), array(5 * k), array<int>(n), n, 5, k);
   report();
   int *wanted = array<int>(n, 3);
-  check(cudaMemset(wanted, 0, 40 * sizeof(int)));
-  normalise<<<2, 128>>>(array(n * k), wanted, array(n * k), array(n), n, k);
+  check(cudaMemset(wanted, 0, 128 * sizeof(int)));
+  spread<<<2, 128>>>(array(k), wanted, array(n), array(n), n, k);
   report();
   neighbours<<<2, 128>>>(array<uint8_t>(n), array(256), array(n), n);
   report();

@@ -13,8 +13,7 @@
 // CHECK: remark: 'b' is a block, staged for each column of points
 // CHECK: remark: schedule: staged sweep in source order, in tiles of 128 x 64 (8 x 8 a thread) or 64 x 64
 // CHECK: remark: splits over devices along y
-[[maps::reassociate]] __global__ void gemm(SWEPT float *a, SWEPT float *b, CELLS float *c, int m, int n, int k,
-                                           int pad) {
+__global__ void gemm(SWEPT float *a, SWEPT float *b, CELLS float *c, int m, int n, int k, int pad) {
   XY;
   if (x >= n || y >= m) return;
   float sum = 0;
@@ -29,6 +28,19 @@ __global__ void flagged(SWEPT double *a, SWEPT double *b, CELLS double *c, int m
   if (x >= m || y >= n) return;
   c[x * n + y] *= 2;
   for (int i = k - 1; i >= 0; --i) c[x * n + y] += (transposed ? a[i * m + x] : a[x * k + i]) * b[y * k + i];
+}
+
+// A flag chooses the loop.
+// CHECK: remark: its arguments choose among 2 versions
+__global__ void either(SWEPT float *a, CELLS float *c, int n, char order) {
+  XY;
+  if (x >= n || y >= n) return;
+  float sum = 0;
+  if (order == 'T')
+    for (int i = 0; i < n; ++i) sum += a[i * n + y] / a[i * n + x];
+  else
+    for (int i = 0; i < n; ++i) sum += a[y * n + i] / a[i * n + x];
+  c[y * n + x] = sum;
 }
 
 // Only cells that get cheaper are stored to, and the hub goes with them.
@@ -71,6 +83,10 @@ int main() {
   for (bool transposed : {false, true}) {
     auto *a = array<double>(m * k), *b = array<double>(n * k), *c = array<double>(m * n);
     flagged<<<dim3(up(m, 32), up(n, 4)), block>>>(a, b, c, m, n, k, transposed);
+    report();
+  }
+  for (char order : {'T', 'N'}) {
+    either<<<grid, block>>>(array(k * k), array(k * k), k, order);
     report();
   }
   auto *best = array<int>(m * n, 60);
