@@ -15,7 +15,8 @@ namespace {
 bool copiesBack(const Scene &scene, const Role &kernel, const Role &copy, const Repetition &repetition) {
   if (kernel.form.aim != Aim::Grid || copy.hasRim()) return false;
   const Outline &outline = kernel.entry->outline;
-  const int input = kernel.slotOfView[repetition.stateView()], output = kernel.slotOfView[outline.views.size() - 1];
+  const std::int8_t input = kernel.slotOfView[repetition.stateView()],
+                    output = kernel.slotOfView[outline.views.size() - 1];
   return copy.slotOfView[0] == output && copy.slotOfView[1] == input &&
          contains(copy.uses[input].dense, hull(scene.slots[input].cells, kernel.uses[output].written));
 }

@@ -33,7 +33,8 @@ Allocation Role::rangeOf(const Piece &piece) const {
 }
 
 int Scene::slotOf(const Role &role, const Piece &piece) const {
-  const int first = role.form.slotOfArray[piece.array], planes = role.form.planesOfArray[piece.array];
+  const std::int8_t first = role.form.slotOfArray[piece.array];
+  const int planes = role.form.planesOfArray[piece.array];
   return planes > 1 ? nearestSlot(((1U << planes) - 1) << first, role.rangeOf(piece)) : first;
 }
 

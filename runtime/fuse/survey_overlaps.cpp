@@ -35,7 +35,7 @@ const char *checkOverlaps(const Scene &scene) {
   for (const Role &role : scene.roles) {
     for (int array = 0; array < std::ssize(role.ranges); ++array) {
       // A scan may follow an address anywhere in a slot's allocation.
-      if (const int slot = role.form.slotOfArray[array]; slot >= 0 && role.form.aim == Aim::Scan)
+      if (const std::int8_t slot = role.form.slotOfArray[array]; slot >= 0 && role.form.aim == Aim::Scan)
         claims[slot].range = scene.slots[slot].allocation;
       const bool writes = role.sinks >> array & 1;
       claims.push_back(

@@ -197,7 +197,7 @@ private:
     std::vector<Scanned> scanned;
     for (const Role &role : scene_.roles)
       for (int array = 0; array < maxArrays && role.form.aim == Aim::Scan; ++array)
-        if (const int slot = role.form.slotOfArray[array]; slot >= 0)
+        if (const std::int8_t slot = role.form.slotOfArray[array]; slot >= 0)
           scanned.push_back({role.form.member, slot,
                              scene_.slots[slot].address.constant -
                                  reinterpret_cast<Index>(role.entry->outline.arrays[array].pointer)});

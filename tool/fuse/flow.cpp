@@ -179,6 +179,7 @@ private:
       }
     }
     std::vector<Poly> forms;
+    forms.reserve(piece.where.size());
     for (const Poly &bound : piece.where) forms.push_back(bound.variablePart());
     auto [entry, added] =
         reads_.try_emplace({piece.array, piece.address, piece.bytes, piece.stores, forms}, flow_.pieces.size());
