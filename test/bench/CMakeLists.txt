@@ -9,7 +9,7 @@ foreach(name IN ITEMS nppif nppc)
   find_library(NPP_${name} lib${name}.so.13 HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
 endforeach()
 
-set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
 # So that the program also finds cudart and NPP on another machine.

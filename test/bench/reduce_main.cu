@@ -8,7 +8,7 @@
 #include <cub/device/device_select.cuh>
 
 #include <algorithm>
-#include <bit>
+#include <cmath>
 #include <cstdio>
 #include <regex>
 #include <string>
@@ -92,7 +92,7 @@ public:
           return cub::DeviceReduce::TransformReduce(memory, size, thrust::counting_iterator(0), total, n,
                                                     cuda::std::plus(), Product{x.data(), y.data()}, 0.f);
         });
-    const int w = 1 << (std::countr_zero(unsigned(n)) + 1) / 2;
+    const int w = 1 << (std::ilogb(n) + 1) / 2;
     row<int>("stencil with residual", 8, 1,
              [&](auto &build) { build.relax(x.data(), z.data(), w, n / w, reinterpret_cast<int *>(total)); });
   }
@@ -144,8 +144,8 @@ private:
     // Plain float atomics round at every step.
     const double tolerance = std::is_integral_v<T> ? 0 : library ? 1e-5 : 1e-2;
     if (library || n <= mostForPlain)
-      right &= std::ranges::equal(found, resultsOf(library ? peer : source),
-                                  [&](double a, double b) { return std::abs(a - b) <= tolerance * std::abs(b); });
+      right &= std::equal(found.begin(), found.end(), resultsOf(library ? peer : source).begin(),
+                          [&](double a, double b) { return std::abs(a - b) <= tolerance * std::abs(b); });
     allRight &= right;
 
     const double time = millisecondsPerCall(ours);
