@@ -261,6 +261,11 @@ struct ByNumber {
 };
 using VariableSet = std::set<VariableRef, ByNumber>;
 
+/// Whether this node, apart from its operands, may fault or is slow, and so must not be worked out ahead of need.
+inline bool isCostly(const Expr &expr) {
+  return expr.op == Op::Load || expr.op == Op::Call || expr.op == Op::Div || expr.op == Op::Rem;
+}
+
 /// The first atomic Store in `block`, or null.
 const Stmt *firstAtomic(llvm::ArrayRef<Stmt> block);
 /// The registers that `block` assigns.

@@ -77,6 +77,15 @@ std::string literal(const Expr &expr) {
   }
 }
 
+/// Whether it is a nested choice between integers that cost nothing to work out, as in a clamp or a mirror. nvcc would
+/// branch there, and the loads that follow could then not overlap.
+bool isClamp(const Expr &select) {
+  llvm::ArrayRef<ExprRef> arms = llvm::ArrayRef(select.operands).drop_front();
+  auto mustWait = [](const Expr &part) { return isCostly(part) || part.op == Op::Tap; };
+  return isInteger(select.type) && llvm::any_of(arms, [](const ExprRef &arm) { return arm->op == Op::Select; }) &&
+         llvm::none_of(arms, [&](const ExprRef &arm) { return anyExpr(arm, mustWait); });
+}
+
 } // namespace
 
 const char *spell(Type type) {
@@ -296,6 +305,7 @@ Printer::Text Printer::text(const ExprRef &ref) {
   case Op::Call: return {call(expr.callee, expr.operands), primary};
   case Op::Pair: return {this->expr(expr.operands[0]) + ", " + this->expr(expr.operands[1]), 0};
   case Op::Select: {
+    if (isClamp(expr)) return {call(llvm::formatv("maps::pick<{0}>", spell(expr.type)).str(), expr.operands), primary};
     auto arm = [&](int index) {
       return expr.type == Type::Pointer ? "(void *)" + operand(expr.operands[index], unary)
                                         : operand(expr.operands[index], conditional + 2 - index);

@@ -29,8 +29,7 @@ bool isRegister(const ir::Expr &expr) { return expr.variable && expr.variable->s
 bool isCheap(const ExprRef &expr) {
   int size = 0;
   return !ir::anyExpr(expr, [&](const ir::Expr &part) {
-    return ++size > 24 || isRegister(part) || part.op == Op::Load || part.op == Op::Tap || part.op == Op::Call ||
-           part.op == Op::Div || part.op == Op::Rem;
+    return ++size > 24 || isRegister(part) || part.op == Op::Tap || ir::isCostly(part);
   });
 }
 

@@ -12,12 +12,6 @@ using namespace ir;
 
 namespace {
 
-bool isCheap(const ExprRef &expr) {
-  return !anyExpr(expr, [](const Expr &part) {
-    return part.op == Op::Load || part.op == Op::Call || part.op == Op::Div || part.op == Op::Rem;
-  });
-}
-
 /// nvcc multiplies by the inverse of these itself.
 bool isPowerOfTwo(ExprRef expr) {
   while (expr->op == Op::Cast || expr->op == Op::Negate) expr = expr->operands[0];
@@ -61,7 +55,7 @@ void straighten(Block &body, Pool &pool) {
   hoistTaps(body, pool);
   VariableSet varying = varyingIn(body);
   rewrite(body, [&](const ExprRef &expr) {
-    if ((expr->op == Op::And || expr->op == Op::Or) && isCheap(expr->operands[1])) {
+    if ((expr->op == Op::And || expr->op == Op::Or) && !anyExpr(expr->operands[1], isCostly)) {
       auto side = [&](int index) { return cast(Type::I32, expr->operands[index]); };
       return cast(Type::Bool, make(expr->op == Op::And ? Op::BitAnd : Op::BitOr, Type::I32, {side(0), side(1)}));
     }

@@ -23,6 +23,8 @@ template <class T> MAPS_HOST_DEVICE inline T &at(const void *address) {
 template <Index Scale, class T> MAPS_HOST_DEVICE inline T *advance(T *pointer, Index steps) {
   return (T *)((const char *)pointer + steps * Scale);
 }
+/// `?:` with both sides worked out first, and so with no branch.
+template <class T> MAPS_HOST_DEVICE inline T pick(bool first, T a, T b) { return first ? a : b; }
 template <int Alignment, class T> MAPS_DEVICE T *aligned(T *pointer) {
   return (T *)__builtin_assume_aligned((const void *)pointer, Alignment);
 }
