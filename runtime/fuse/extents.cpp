@@ -11,7 +11,8 @@ const char *Extents::give(const runtime::Launch &launch, bool mayWait) {
   if (count == 0) return nullptr;
   auto known = std::ranges::find(kernels_, launch.target->generated, &Known::kernel);
   if (known == kernels_.end()) known = kernels_.insert(known, {launch.target->generated, 0, {}, {}});
-  if (known->launches <= launchesFirst && ++known->launches == launchesFirst && mayWait && launch.task->readExtents())
+  known->launches = std::min(known->launches, launchesFirst) + 1;
+  if (known->launches == launchesFirst && mayWait && launch.task->readExtents())
     known->values.assign(values, values + count);
   std::ranges::copy(known->values, values);
   return known->values.empty() ? "its extents are in the GPU's memory" : nullptr;

@@ -78,6 +78,7 @@ private:
 
   std::string describeText() {
     std::vector<std::string> lines;
+    lines.reserve(body_.conditions.size());
     for (const ir::ExprRef &condition : body_.conditions)
       lines.push_back("plan.require(" + printer_.expr(condition) + ");");
     for (const Poly &bound : emit::simplestFirst(strongest(body_.bounds)))
