@@ -25,6 +25,13 @@ Queue *Queue::acquire(int home) {
 
 void Queue::push(Launch launch) {
   launch.footprint = launch.task->footprint();
+  // The footprint may rest on extents that a launch in the queue has yet to change.
+  if (launch.task->extents().second > 0 && std::ranges::any_of(launch.footprint.symbols, [&](const Symbol &symbol) {
+        return isHeldArray(rangeOf(symbol));
+      })) {
+    gather();
+    launch.footprint = launch.task->footprint();
+  }
   if (std::ranges::any_of(launch.footprint.symbols, hostCanTouch, &Symbol::handle))
     launch.footprint.unsplittable = "it reads a managed variable";
   launches_.push_back(std::move(launch));
@@ -37,10 +44,20 @@ void Queue::drain() {
   launches_.clear();
 }
 
-void Queue::release() {
+bool Queue::isHeldArray(const Allocation &variable) const {
+  const auto isInside = [&](const void *array) { return variable.holds(reinterpret_cast<std::uintptr_t>(array)); };
+  return std::ranges::any_of(launches_,
+                             [&](const Launch &held) { return std::ranges::any_of(held.footprint.arrays, isInside); });
+}
+
+void Queue::gather() {
   drain();
   const RelaxedCapture relaxed;
   splitter_.finish();
+}
+
+void Queue::release() {
+  gather();
   devicesInUse.clear(std::memory_order_release);
 }
 

@@ -19,7 +19,9 @@ public:
 
 private:
   /// The one place where launches leave the queue.
+  bool isHeldArray(const Allocation &variable) const;
   void drain();
+  void gather();
 
   std::vector<Launch> launches_;
   Splitter splitter_;

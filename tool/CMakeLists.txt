@@ -1,12 +1,20 @@
-# One set of objects serves the program, the plugin and the unit tests.
-file(GLOB sources CONFIGURE_DEPENDS ir/*.cpp analysis/*.cpp transform/*.cpp schedule/*.cpp fuse/*.cpp emit/*.cpp frontend/*.cpp
-     staging/*.cpp rewrite/*.cpp suggest/*.cpp check/*.cpp driver/action*.cpp driver/*_kernel.cpp)
-add_library(mapsc_core OBJECT ${sources})
-target_include_directories(mapsc_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_include_directories(mapsc_core SYSTEM PUBLIC ${CLANG_INCLUDE_DIRS})
-target_link_libraries(mapsc_core PUBLIC clang-cpp LLVM)
+# The passes never see Clang's AST. Without its headers they are much quicker to check.
+file(GLOB sources CONFIGURE_DEPENDS ir/*.cpp analysis/*.cpp transform/*.cpp schedule/*.cpp fuse/*.cpp emit/*.cpp staging/*.cpp)
+add_library(mapsc_passes OBJECT ${sources})
+target_include_directories(mapsc_passes PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(mapsc_passes SYSTEM PUBLIC ${CLANG_INCLUDE_DIRS})
+target_link_libraries(mapsc_passes PUBLIC LLVM)
 # Designated initialisers leave members at their defaults on purpose.
-target_compile_options(mapsc_core PUBLIC -Wno-missing-field-initializers)
+target_compile_options(mapsc_passes PUBLIC -Wno-missing-field-initializers)
+target_precompile_headers(mapsc_passes PRIVATE <llvm/ADT/STLExtras.h> <llvm/ADT/StringExtras.h>
+                          <llvm/Support/FormatVariadic.h> <map> <set>)
+
+# One set of objects serves the program, the plugin and the unit tests.
+file(GLOB sources CONFIGURE_DEPENDS frontend/*.cpp rewrite/*.cpp suggest/*.cpp check/*.cpp driver/action*.cpp
+     driver/*_kernel.cpp)
+add_library(mapsc_core OBJECT ${sources})
+target_link_libraries(mapsc_core PUBLIC mapsc_passes clang-cpp)
+target_sources(mapsc_core INTERFACE $<TARGET_OBJECTS:mapsc_passes>)
 target_precompile_headers(mapsc_core PRIVATE <clang/AST/ASTContext.h> <clang/AST/ExprCXX.h> <clang/Sema/Sema.h>
                           <clang/Frontend/CompilerInstance.h> <clang/Lex/Preprocessor.h>)
 

@@ -4,9 +4,15 @@
 
 namespace maps::fuse {
 
+/// A loop that pauses at each step would gain nothing, and would wait for the GPU each time.
+constexpr int launchesFirst = 4;
+
+bool Extents::reads(const runtime::Launch &launch) const {
+  const auto known = std::ranges::find(kernels_, launch.target->generated, &Known::kernel);
+  return known != kernels_.end() && known->launches == launchesFirst - 1;
+}
+
 const char *Extents::give(const runtime::Launch &launch, bool mayWait) {
-  // A loop that pauses at each step would gain nothing, and would wait for the GPU each time.
-  constexpr int launchesFirst = 4;
   const auto [values, count] = launch.task->extents();
   if (count == 0) return nullptr;
   auto known = std::ranges::find(kernels_, launch.target->generated, &Known::kernel);

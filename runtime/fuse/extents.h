@@ -10,6 +10,8 @@ class Extents {
 public:
   /// Returns why the launch cannot have them, or null. With `mayWait`, this waits for its stream once for each kernel.
   const char *give(const runtime::Launch &launch, bool mayWait);
+  /// Whether give() will read them for this launch, so that all before it must have been issued.
+  bool reads(const runtime::Launch &launch) const;
   /// Notes what a launch may store to, since a pointer can lead to a variable. Null means that it may store anywhere.
   void follow(const Entry *entry);
   void forget() { kernels_.clear(); }

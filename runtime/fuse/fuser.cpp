@@ -80,6 +80,7 @@ void Fuser::submit(Launch launch) {
   repeats_.flush(), rotation_.flush();
   const int member = memberFor(launch);
   if (member < 0 || !canWaitIn(launch.stream)) return runNow(std::move(launch), nullptr);
+  if (extents_.reads(launch)) drain(true), runtime::gather();
   if (const char *obstacle = extents_.give(launch, !captures_)) return runNow(std::move(launch), obstacle);
 
   Catalogue::Found found{};

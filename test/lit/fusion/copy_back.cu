@@ -33,6 +33,6 @@ int main() {
     check(cudaMemcpy(a + W, b + W, (N - W) * sizeof(float), cudaMemcpyDeviceToDevice));
   }
   report();
-  for (int steps : {1, 2, 3, 4, 5, 18, 19}) run(70, 33, 33, steps);
+  for (int steps : {1, 2, 18, 3, 4, 19, 5}) run(70, 33, 33, steps);
   run(70, 33, 20, 9);
 }

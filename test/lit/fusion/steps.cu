@@ -7,7 +7,7 @@
 // RUN: FileCheck %s --check-prefix=SMALL < %t.log
 // RUN: env MAPS_DEVICES=0,1,2 %t | diff %t.plain -
 // RUN: %mapsc %s -o %t.cu
-// RUN: %nvcc -Werror all-warnings -arch=sm_75 -c %t.cu -o %t.o
+// RUN: %nvcc -Werror all-warnings -arch=sm_75 --Ofast-compile=max -c %t.cu -o %t.o
 #include "../runtime/Inputs/arrays.h"
 
 #define XY const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y
