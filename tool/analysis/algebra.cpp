@@ -110,6 +110,10 @@ std::optional<Poly> Algebra::loaded(ir::Type type, AtomRef root, const Poly &off
 Poly Algebra::select(Cond condition, const Poly &a, const Poly &b, bool likely) {
   if (condition == always_ || a == b) return a;
   if (condition == never_) return b;
+  if (!bits_.empty() && (a - b).constant())
+    for (const Poly &bit : bits_)
+      for (const Poly &truth : {bit, 1 - bit})
+        if (condition->value == truth - 1) return b + truth * (a - b);
   Range first = range(a), second = range(b);
   Range either{std::min(first.lo, second.lo), std::max(first.hi, second.hi)};
   bool pointer = isPointer(a) || isPointer(b);
@@ -201,6 +205,12 @@ void Algebra::addFact(const Poly &value, Range range, bool provisional) {
                      Fact{value.variablePart(), {range.lo - shift, range.hi - shift}, provisional});
 }
 
+void Algebra::addBit(const Poly &bit) {
+  bits_.insert(bit);
+  facts_.erase(bit);
+  addFact(bit, {0, 1});
+}
+
 Range Algebra::range(const Poly &value) const {
   Range sum{0, 0};
   for (const auto &[monomial, coefficient] : value.terms()) {
@@ -234,6 +244,12 @@ Cond Algebra::notNegative(const Poly &value) {
   Range known = range(value), opposite = range(-value);
   if (known.lo >= 0 || opposite.hi <= 0) return always_;
   if (known.hi < 0 || opposite.lo > 0) return never_;
+  for (AtomRef half : bits_.empty() ? std::vector<AtomRef>() : value.atoms()) {
+    if (half->kind != Kind::Quotient || half->b != 2 || !bits_.contains(half->a - Poly(half) * 2)) continue;
+    std::int64_t factor = value.coefficientOf(half).constant().value_or(0);
+    if (Poly rest = value.substitute(half, 0); std::abs(factor) == 1 || (factor != 0 && isUniform(rest)))
+      return notNegative(quotient(rest, std::abs(factor)) * 2 + (factor > 0 ? half->a : 1 - half->a));
+  }
   // A test of a truth value is that truth value.
   if (std::vector<AtomRef> atoms = value.atoms(); atoms.size() == 1 && atoms[0]->kind == Kind::Select) {
     AtomRef choice = atoms[0];

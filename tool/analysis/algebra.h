@@ -58,6 +58,10 @@ public:
   void addRemainder(const Poly &remainder, const Poly &divisor) { remainders_.emplace_back(remainder, divisor); }
   const std::vector<std::pair<Poly, Poly>> &remainders() const { return remainders_; }
 
+  /// Records that `bit` is 0 or 1, so that a choice by it becomes arithmetic. Where it is x - 2 (x / 2), a bound on
+  /// that quotient becomes one on x.
+  void addBit(const Poly &bit);
+
   /// Replaces atoms at any depth, outermost first, and simplifies what is left.
   class Rewriter {
   public:
@@ -103,6 +107,7 @@ private:
   std::map<std::pair<Poly, ir::Type>, Poly> overflows_;
   std::map<Poly, Fact> facts_;
   std::vector<std::pair<Poly, Poly>> remainders_;
+  std::set<Poly> bits_;
   std::vector<AtomRef> arrays_, loaded_;
   std::set<AtomRef> steady_;
   Cond always_, never_;

@@ -35,6 +35,8 @@ struct Evaluation {
     bool sparesFirst;
   };
   std::vector<LoopTest> loopTests;
+  /// The operands of Parity leaves.
+  std::set<Poly> dividends;
   /// Results depend on where arrays lie: pointers are stored, or compared across arrays.
   bool usesAddresses = false;
   /// The code is right for the points where none of these is negative.

@@ -176,6 +176,14 @@ Poly Evaluator::divide(const Poly &a, const Poly &b) {
   return algebra_.truncated(require(pitch) && require(whole - pitch) ? a.substitute(pitches[0], whole) : a, b);
 }
 
+/// Where a flat id has been split by what a divisor such as `w / 2` sensibly is, has the launcher test that it is that.
+Poly Evaluator::asRowLength(const Poly &divisor) {
+  std::vector<Poly> needs;
+  Poly length = algebra_.assumeLikely(divisor, needs);
+  bool splits = llvm::is_contained(llvm::make_second_range(algebra_.remainders()), length);
+  return splits && llvm::all_of(needs, [&](const Poly &need) { return require(need); }) ? length : divisor;
+}
+
 /// __mul24 and __umul24, which are products where both factors fit 23 bits.
 Poly Evaluator::narrowProduct(const ir::Expr &expr, llvm::ArrayRef<Value> factors) {
   constexpr std::int64_t limit = 1 << 23;
@@ -225,8 +233,8 @@ Poly Evaluator::arithmetic(const ir::Expr &expr, const Value &left, const Value 
   case Op::Sub: return left.poly - right.poly;
   case Op::Mul:
     return left.poly.weight() * right.poly.weight() > maxWeight ? anything(expr.type) : left.poly * right.poly;
-  case Op::Div: return divide(exact(left), exact(right));
-  case Op::Rem: return algebra_.remainder(exact(left), exact(right));
+  case Op::Div: return divide(exact(left), asRowLength(exact(right)));
+  case Op::Rem: return algebra_.remainder(exact(left), asRowLength(exact(right)));
   case Op::Min:
   case Op::Max: {
     Poly a = exact(left), b = exact(right);
@@ -352,6 +360,16 @@ Evaluator::Value Evaluator::compute(const ExprRef &expr) {
     else if (expr->op != Op::Iteration)
       idLimits_.emplace(id, id);
     return {toExpr(id, type), id, !isAffine(id)};
+  }
+  case Op::Parity: {
+    if (!phase_) return {expr, anything(type)};
+    for (const ExprRef &dividend : expr->operands) result_.dividends.insert(value(dividend).poly);
+    const Poly &parity = phase_->ids.at({Op::Parity, 0});
+    // As the low bit of a coordinate, it needs no division.
+    const Poly whole = coordinatePart(parity);
+    return {ir::make(Op::BitAnd, type,
+                     {toExpr(parity.constant() ? parity : whole + parity.constantTerm(), type), ir::integer(type, 1)}),
+            parity, !isAffine(parity)};
   }
   case Op::Select:
   case Op::And:

@@ -62,6 +62,7 @@ private:
   Poly arithmetic(const ir::Expr &expr, const Value &left, const Value &right);
   Poly bitwise(const ir::Expr &expr, const Value &left, const Value &right);
   Poly divide(const Poly &a, const Poly &b);
+  Poly asRowLength(const Poly &divisor);
   Poly narrowProduct(const ir::Expr &expr, llvm::ArrayRef<Value> factors);
   Poly difference(const Value &left, const Value &right);
   bool require(const Poly &value);

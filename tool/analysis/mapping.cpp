@@ -15,6 +15,9 @@ namespace {
 constexpr std::int64_t maxPhaseDivisor = 4;
 constexpr std::size_t maxPhases = 8, maxLoopBounds = 16;
 
+/// Whether the launcher can test it at every point.
+bool isTestable(const Poly &value) { return isAffine(value) && isComputable(value); }
+
 class Finder {
 public:
   Finder(const ir::Block &body, Algebra &algebra, ir::Pool &pool) : body_(body), algebra_(algebra), pool_(pool) {}
@@ -34,6 +37,7 @@ public:
       blocks[dimension] = addIds(Op::BlockIdx, Op::GridDim);
     }
     for (int loop = 0; loop < loops; ++loop) phase.ids[{Op::Iteration, loop}] = Poly(addAxis(std::nullopt, true));
+    Atom *parity = addParity();
 
     survey();
     for (int loop = 0; loop < loops; ++loop)
@@ -50,8 +54,9 @@ public:
       for (const Poly &length : rowLengths.drop_back().take_front(maxRank - 1)) rest = split(rest, length);
       survey();
     }
+    if (parity) placeParity(parity);
     sortAxes();
-    return addLoopGuards() ? std::move(mapping_) : Mapping();
+    return addLoopGuards() && requireDividends() ? std::move(mapping_) : Mapping();
   }
 
 private:
@@ -158,7 +163,7 @@ private:
     // Where a loop of one iteration has been joined away, what its test implies is that test.
     for (Phase &phase : mapping_.phases)
       std::ranges::copy_if(phase.implied, std::back_inserter(phase.guards), isAffine);
-    return llvm::all_of(conditions, [](const Poly &value) { return isAffine(value) && isComputable(value); });
+    return llvm::all_of(conditions, isTestable);
   }
 
   /// Gathers the polynomials under the body's addresses and guards, those of stores first.
@@ -192,6 +197,7 @@ private:
         if (guards.insert(part).second) gather(algebra_.select(part, 1, 0));
     stores_ = llvm::any_of(evaluation.accesses, [](const Access &access) { return access.stores; });
     assumed_ = std::move(evaluation.assumed);
+    dividends_ = std::move(evaluation.dividends);
     guards_.clear();
     limits_.clear();
     for (Cond guard : guardsOfAllStores(evaluation.accesses, algebra_))
@@ -389,7 +395,54 @@ private:
       llvm::append_range(phases, copies);
     }
     mapping_.phases = std::move(phases);
+    mapping_.unfolds = true;
     removeAxis(fine);
+  }
+
+  /// The coordinate of the body's Parity leaf, if it has one. It is no axis.
+  Atom *addParity() {
+    bool guesses = false;
+    ir::forEachExpr(body_, [&](const ir::Expr &expr) { guesses |= expr.op == Op::Parity; });
+    if (!guesses) return nullptr;
+    Atom &parity = algebra_.coordinate();
+    parity.range = {0, 1};
+    algebra_.addBit(mapping_.phases[0].ids[{Op::Parity, 0}] = Poly(&parity));
+    return &parity;
+  }
+
+  /// Where the parity picks one of a thread's two cells, each cell becomes a point. Else each point tries both values.
+  void placeParity(Atom *parity) {
+    const auto addresses = llvm::ArrayRef(forms_).take_front(addressForms_);
+    for (const std::int64_t sign : {1, -1}) {
+      auto axis = llvm::find_if(mapping_.axes, [&](const Axis &axis) {
+        return isInAnAddress(axis) && llvm::all_of(addresses, [&](const Poly &form) {
+                 return form.coefficientOf(axis.coordinate) == form.coefficientOf(parity) * (2 * sign);
+               });
+      });
+      if (axis == mapping_.axes.end()) continue;
+      AtomRef pair = axis->coordinate;
+      mapping_.axes.insert(axis, {parity, 2});
+      if (sign < 0) replace(parity, 1 - Poly(parity), mapping_.phases);
+      Poly cell(join(parity, pair));
+      algebra_.addBit(cell - algebra_.quotient(cell, 2) * 2);
+      return survey();
+    }
+    std::vector<Phase> odd = mapping_.phases;
+    replace(parity, 0, mapping_.phases);
+    replace(parity, 1, odd);
+    llvm::append_range(mapping_.phases, odd);
+    survey();
+  }
+
+  bool requireDividends() {
+    std::vector<Poly> conditions;
+    for (const Poly &dividend : dividends_) {
+      Poly value = algebra_.assumeLikely(dividend, conditions);
+      Poly moving = value.filter([](const Monomial &monomial, std::int64_t) { return !isUniform(Poly(monomial, 1)); });
+      conditions.push_back(isAffine(value) || algebra_.range(moving).lo < 0 ? value : value - moving);
+    }
+    llvm::append_range(mapping_.conditions, conditions);
+    return llvm::all_of(conditions, isTestable);
   }
 
   /// The upper bounds on an axis that every store is under.
@@ -487,6 +540,8 @@ private:
   /// The values that are not negative at any store, given that those in `assumed_` are not.
   std::vector<Poly> guards_;
   std::set<Poly> assumed_;
+  /// As in Evaluation.
+  std::set<Poly> dividends_;
   /// The same where nothing overflows, and the tests of lifted loops.
   std::vector<Poly> limits_;
   std::vector<Evaluation::LoopTest> loopTests_;

@@ -29,7 +29,8 @@ struct Phase {
 struct Mapping {
   /// Fastest in memory first.
   std::vector<Axis> axes;
-  /// A point runs the body once for each; there are several where a point covers both parities of an axis.
+  /// A point runs the body once for each; there are several where a point covers both parities of an axis, or tries
+  /// both values of a Parity leaf.
   std::vector<Phase> phases;
   /// Uniform values that must not be negative.
   std::vector<Poly> preconditions;
@@ -37,6 +38,8 @@ struct Mapping {
   std::vector<Poly> conditions;
   /// A block is taken to be as large as the constant that its id is multiplied by.
   bool guessesBlock = false;
+  /// A point covers several threads.
+  bool unfolds = false;
 
   int rank() const { return static_cast<int>(axes.size()); }
   bool isOnePoint() const { return rank() == 1 && axes[0].extent == 1; }

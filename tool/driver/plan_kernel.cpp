@@ -7,6 +7,7 @@
 #include "transform/contract.h"
 #include "transform/extremes.h"
 #include "transform/lift.h"
+#include "transform/parity.h"
 #include "transform/simplify.h"
 #include "transform/sink.h"
 #include "transform/stage.h"
@@ -117,6 +118,9 @@ private:
   KernelPlan attempt() {
     std::optional<Form> form = sunkForm();
     if (!form) form = chooseForm(kernel_.body);
+    // A lone launch tiles well with several threads to a point, but a pass needs a cell for each.
+    if (!form || (followsParity(*form) && (options_.looped || !form->mapping.unfolds)))
+      if (std::optional<Form> guessed = guessedForm()) form = std::move(guessed);
     if (!form) return refuse("its threads do not form a grid of one to three axes");
     print("lifting", form->body);
     if (const Access *store = storeToArgument(*form))
@@ -259,6 +263,24 @@ private:
       }
       if (loops == maxLiftedLoops || !lift(body, loops)) return best;
     }
+  }
+
+  /// Whether a parity may decide some address.
+  bool followsParity(const Form &form) {
+    const auto isHalf = [](AtomRef atom) {
+      return atom->kind == Atom::Kind::Quotient && !atom->uniform && atom->b == 2;
+    };
+    return form.mapping.unfolds || llvm::any_of(form.everywhere.accesses, [&](const Access &access) {
+             Poly address = algebra_.sensible(access.address);
+             return anyAtom(address, isHalf) || (access.stores && !affineAddress(address, form.mapping));
+           });
+  }
+
+  /// A form in which none does, because points try both values of one.
+  std::optional<Form> guessedForm() {
+    for (ir::Block &body : transform::guessParities(kernel_.body, pool_))
+      if (std::optional<Form> form = chooseForm(std::move(body)); form && !followsParity(*form)) return form;
+    return std::nullopt;
   }
 
   /// The form in which a loop that gathers totals in registers is an axis, if there is one.

@@ -99,6 +99,7 @@ enum class Op : std::uint8_t {
   BlockDim,
   GridDim,
   Iteration,  ///< which iteration of a loop that became an axis
+  Parity,     ///< 0 and 1 in turn, for each thread; the launcher tests that any operand is not negative
   Coordinate, ///< of the point computed
   Cast,
   Negate,

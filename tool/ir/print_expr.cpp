@@ -283,6 +283,7 @@ Printer::Text Printer::text(const ExprRef &ref) {
   case Op::BlockDim: return component("launch.block.");
   case Op::GridDim: return component("launch.grid.");
   case Op::Coordinate: return component("p");
+  case Op::Parity: return {"parity", primary};
   case Op::Iteration: return {"iteration" + std::to_string(expr.value), primary};
   case Op::Address:
   case Op::Offset:
