@@ -8,6 +8,9 @@
 
 namespace maps::fuse {
 
+/// The offsets that leave a point where it is.
+inline constexpr Box noSteps{{0, 0, 0}, {1, 1, 1}};
+
 inline bool same(const Box &a, const Box &b) {
   return std::ranges::equal(a.lo, b.lo) && std::ranges::equal(a.hi, b.hi);
 }

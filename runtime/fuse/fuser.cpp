@@ -66,7 +66,11 @@ void Fuser::settle() {
   extents_.forget();
 }
 
-bool Fuser::defersWait() { return stream_ && !captures_ && !usesSeveralStreams_ && (owesWait_ = true); }
+bool Fuser::defersWait() {
+  if (!stream_ || captures_ || usesSeveralStreams_) return false;
+  owesWait_ = true;
+  return true;
+}
 
 void Fuser::submit(Launch launch) {
   if (latestStream_ != launch.stream) {
@@ -229,18 +233,23 @@ void Fuser::drain(bool last) {
   restartClock();
 }
 
+bool Fuser::reserve(const Scene &scene, const Blueprint &blueprint) {
+  for (const Pass::Buffer &buffer : blueprint.pass.buffers) {
+    if (!buffer.usesSpare() || spares_.has(&scene, buffer.slot)) continue;
+    // Split work follows the user's stream only from its start.
+    runtime::gather();
+    if (spares_.scene() != &scene) spares_.release(latest_.stream), probes_.forget();
+    if (!spares_.reserve(scene, buffer.slot, latest_.stream)) return false;
+  }
+  if (blueprint.sampleBytes() <= spares_.bytesOf(Spares::Samples)) return true;
+  runtime::gather();
+  return spares_.table(Spares::Samples, blueprint.sampleBytes(), latest_.stream);
+}
+
 /// Returns false, having issued nothing, where there is no memory for a spare copy.
 bool Fuser::run(const Batch::Step &step, std::span<Launch> launches, std::span<const Cue> cues) {
   if (step.scene != state_.scene) state_ = {}, probes_.forget();
-  if (step.pass) {
-    for (const Pass::Buffer &buffer : step.pass->pass.buffers) {
-      if (!buffer.usesSpare() || spares_.has(step.scene, buffer.slot)) continue;
-      // Split work follows the user's stream only from its start.
-      runtime::gather();
-      if (spares_.scene() != step.scene) spares_.release(latest_.stream), probes_.forget();
-      if (!spares_.reserve(*step.scene, buffer.slot, latest_.stream)) return false;
-    }
-  }
+  if (step.pass && !reserve(*step.scene, *step.pass)) return false;
   const Launch &next = launches.empty() ? latest_ : launches.front();
   if (!step.moves.empty())
     runtime::issue(next.standingFor(moveTask(*step.scene, step.moves, spares_, next.stream), {}));
@@ -254,7 +263,8 @@ bool Fuser::run(const Batch::Step &step, std::span<Launch> launches, std::span<c
   }
   bool fresh = true;
   for (std::size_t launch = 0; launch < cues.size(); ++launch)
-    fresh &= !(step.pass->pass.roles[launch]->sinks & ~cues[launch].fresh);
+    if (const Role &role = *step.pass->pass.roles[launch]; role.form.sinks)
+      fresh &= !(role.sinks & ~cues[launch].fresh);
   const void *stages[longestPass];
   std::ranges::transform(launches, stages, [](const Launch &launch) { return launch.task->stage(); });
   Probes *probes = terms_.spares && !terms_.split ? &probes_ : nullptr;

@@ -42,6 +42,7 @@ private:
   bool startRotation(Entry &copy);
   bool keepsGpuWaiting();
   void drain(bool last);
+  bool reserve(const Scene &scene, const Blueprint &blueprint);
   bool run(const Batch::Step &step, std::span<runtime::Launch> launches, std::span<const Cue> cues);
   void settle();
 

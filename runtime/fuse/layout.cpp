@@ -203,10 +203,18 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
     }
   }
   const std::vector<bool> waits = barriersOf(pass);
-  for (int op = 0; op < program.opCount; ++op)
-    entryIn<Op>(program, program.ops, op) = {
-        pass.margins[op], static_cast<std::uint16_t>(offsets.stages[op]),
-        static_cast<std::uint8_t>(std::ranges::find(roles, pass.roles[op]) - roles.begin()), noProbe, waits[op]};
+  int samples = 0;
+  for (int number = 0; number < program.opCount; ++number) {
+    const Role *role = pass.roles[number];
+    Op &op = entryIn<Op>(program, program.ops, number) = {
+        pass.margins[number], static_cast<std::uint16_t>(offsets.stages[number]),
+        static_cast<std::uint8_t>(std::ranges::find(roles, role) - roles.begin()), noProbe, waits[number]};
+    if (!role->form.samples) continue;
+    op.record = static_cast<std::int8_t>(program.records++);
+    program.recordWidth = std::max(program.recordWidth, static_cast<int>(role->entry->outline.domain.points()));
+    samples = std::max(samples, role->entry->outline.samples);
+  }
+  program.recordSize = samples * program.recordWidth;
   return {tiling.columns == packedColumns ? scene.fusion->packedPass : scene.fusion->pass, tiling.columns,
           tiling.threads, static_cast<int>(shared + bytesAfterSlots(scene, pass, tiling.columns)), program};
 }

@@ -27,6 +27,12 @@ struct Blueprint {
   Pass pass;
   /// Where there are two, the first is on packed cells.
   std::vector<Launch> launches;
+
+  /// What one device records.
+  Index sampleBytes() const {
+    const Program &program = launches.back().program;
+    return Index{program.records} * program.recordSize * Index{sizeof *program.samples};
+  }
 };
 
 Blueprint blueprintOf(const Scene &scene, Pass pass, const Tilings &tilings);

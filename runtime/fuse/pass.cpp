@@ -4,7 +4,7 @@
 
 namespace maps::fuse {
 
-bool Pass::usesSpares() const { return std::ranges::any_of(buffers, &Buffer::usesSpare); }
+bool Pass::usesSpares() const { return records > 0 || std::ranges::any_of(buffers, &Buffer::usesSpare); }
 
 Run::Run(const Scene &scene, std::span<const Cue> cues) : scene_(scene), cues_(cues) {
   for (const Cue &cue : cues) roles_.push_back(scene.roleOf(cue.entry));
@@ -51,14 +51,16 @@ std::vector<Move> Run::homeward(const Away &away, int next) const {
 }
 
 std::optional<Pass> Run::pass(int first, int end, const Away &away, bool last) const {
+  Pass pass;
   unsigned sinking = 0;
   for (int launch = first; launch < end; ++launch) {
     const Role &role = *roles_[launch];
-    if (sinking >> role.form.member & 1 && role.sinks & ~cues_[launch].fresh) return std::nullopt;
+    const bool conflicts = sinking >> role.form.member & 1 && role.sinks & ~cues_[launch].fresh;
+    if (conflicts && !role.form.samples) return std::nullopt;
+    pass.records += role.form.samples, pass.replaysInOrder |= conflicts;
     sinking |= static_cast<unsigned>(role.sinks != 0) << role.form.member;
   }
 
-  Pass pass;
   pass.roles.assign(roles_.begin() + first, roles_.begin() + end);
   pass.margins.resize(pass.roles.size());
   pass.after = away;

@@ -56,6 +56,9 @@ struct Pass {
   Margin halo;
   std::vector<Move> before;
   Away after;
+  /// The launches that sample. They are replayed one by one, unless no two can touch the same element of a sink.
+  int records = 0;
+  bool replaysInOrder = false;
 
   bool usesSpares() const;
 };
@@ -68,8 +71,8 @@ public:
   int size() const { return static_cast<int>(cues_.size()); }
   const Role &operator[](int index) const { return *roles_[index]; }
 
-  /// The pass for launches [first, end); nothing if two of them may write the same element of a sink. With `last`, it
-  /// sends nothing away.
+  /// The pass for launches [first, end); nothing if two of them may write the same element of a sink during it. With
+  /// `last`, it sends nothing away.
   std::optional<Pass> pass(int first, int end, const Away &away, bool last) const;
   /// The moves that bring home what the launches from `next` on, or anything after them, may read.
   std::vector<Move> homeward(const Away &away, int next) const;

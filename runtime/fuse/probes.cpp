@@ -15,7 +15,8 @@ void Probes::attach(Program &program, std::span<const Probe> probes, Spares &spa
     tiles *= ceilDiv(program.frame.hi[axis] - program.frame.lo[axis], program.size[axis]) + (axis == 0);
   }
   program.recalls = tiling == tiling_ && std::ranges::equal(probes, probes_, std::mem_fn(&Probe::aimsAs));
-  program.findings = reinterpret_cast<Findings *>(spares.table(tiles * static_cast<Index>(sizeof(Findings)), stream));
+  program.findings = reinterpret_cast<Findings *>(
+      spares.table(Spares::Findings, tiles * static_cast<Index>(sizeof(Findings)), stream));
   if (program.recalls) return;
   probes_.clear(), stages_.clear(), tiling_ = std::move(tiling);
   if (!program.findings) return;

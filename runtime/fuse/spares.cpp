@@ -42,19 +42,20 @@ bool Spares::reserve(const Scene &scene, int slot, cudaStream_t stream) {
   return true;
 }
 
-char *Spares::table(Index bytes, cudaStream_t stream) {
-  if (bytes <= tableBytes_) return table_;
-  giveBack(table_, stream);
-  table_ = allocate(bytes, stream);
-  tableBytes_ = table_ ? bytes : 0;
-  return table_;
+char *Spares::table(Use use, Index bytes, cudaStream_t stream) {
+  Table &table = tables_[use];
+  if (bytes <= table.bytes) return table.memory;
+  giveBack(table.memory, stream);
+  table.memory = allocate(bytes, stream);
+  table.bytes = table.memory ? bytes : 0;
+  return table.memory;
 }
 
 void Spares::release(cudaStream_t stream) {
   for (char *memory : memory_) giveBack(memory, stream);
-  giveBack(std::exchange(table_, nullptr), stream);
+  for (Table &table : tables_) giveBack(std::exchange(table, {}).memory, stream);
   memory_.clear();
-  scene_ = nullptr, tableBytes_ = 0;
+  scene_ = nullptr;
 }
 
 char *Spares::cornerOf(const Scene &scene, int slot, Place place) const {

@@ -13,8 +13,10 @@ public:
 
   /// In the order of `stream`. False where there is no room. All spares are for one scene.
   bool reserve(const Scene &scene, int slot, cudaStream_t stream);
-  /// Memory for a table of at least this size, which keeps its contents while no larger one is asked for; or null.
-  char *table(Index bytes, cudaStream_t stream);
+  enum Use : std::uint8_t { Findings, Samples };
+  /// Memory for a table of at least this size, which keeps its place and contents while it is large enough; or null.
+  char *table(Use use, Index bytes, cudaStream_t stream);
+  Index bytesOf(Use use) const { return tables_[use].bytes; }
   void release(cudaStream_t stream);
 
   /// The address of a slot's first cell.
@@ -25,8 +27,10 @@ private:
 
   const Scene *scene_ = nullptr;
   std::vector<char *> memory_;
-  char *table_ = nullptr;
-  Index tableBytes_ = 0;
+  struct Table {
+    char *memory = nullptr;
+    Index bytes = 0;
+  } tables_[2];
   /// A pool outlives cudaDeviceReset.
   cudaMemPool_t pool_ = nullptr;
 };

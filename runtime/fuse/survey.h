@@ -6,8 +6,6 @@
 namespace maps::fuse {
 
 inline constexpr Index mostSlots = 12, largestCoordinate = Index{1} << 29;
-/// The offsets that leave a point where it is.
-inline constexpr Box noSteps{{0, 0, 0}, {1, 1, 1}};
 inline constexpr const char *overlapping = "its pointers overlap";
 inline constexpr const char *tooFar = "it uses cells far from those that it writes";
 inline constexpr const char *tooLong = "its grid is too long";

@@ -45,7 +45,8 @@ const char *checkOverlaps(const Scene &scene) {
   }
   for (const Claim &a : claims)
     for (const Claim &b : claims) {
-      const bool shared = a.sink && a.sink == b.sink && a.role != b.role && a.role->form.member == b.role->form.member;
+      const bool shared = a.sink && a.sink == b.sink && a.role != b.role &&
+                          a.role->form.member == b.role->form.member && a.role->form.samples == b.role->form.samples;
       if (&a != &b && a.writes && !shared && a.range.overlaps(b.range)) return overlapping;
     }
   return nullptr;

@@ -10,7 +10,7 @@
 namespace maps::fuse {
 namespace {
 
-constexpr Index mostMarks = 16, mostPoints = Index{1} << 28;
+constexpr Index mostMarks = 16, mostPoints = Index{1} << 28, mostSamples = 1 << 18;
 /// A block divides the number of a point by a multiplication, which is exact only while it is small.
 constexpr Index mostScannedInRows = 1 << 16;
 
@@ -164,27 +164,49 @@ private:
     return points.points() == cells;
   }
 
-  /// Each point may use any cell, but only that one, in every slot; or it may update several, each by itself.
+  /// Whether each point uses one cell, in every slot; or updates several, each by itself.
+  bool keepsToItsCells(const Role &role) const {
+    const Outline &outline = role.entry->outline;
+    std::optional<int> index;
+    bool oneCell = true, cellwise = !role.sinks;
+    for (const Piece &piece : outline.pieces) {
+      if (slotOf(role, piece) < 0) continue;
+      const ArrayUse &use = outline.arrays[piece.array];
+      oneCell &= use.index >= 0 && index.value_or(use.index) == use.index, cellwise &= use.cellwise;
+      index = use.index;
+    }
+    return oneCell || cellwise;
+  }
+
+  /// Whether it changes no slot, and its points can make their loads from them without the values of its sinks.
+  bool maySample(const Role &role) const {
+    const Outline &outline = role.entry->outline;
+    return outline.samples > 0 && outline.domain.points() * outline.samples <= mostSamples &&
+           std::ranges::none_of(outline.pieces, [&](const Piece &piece) {
+             return piece.writes() && (slotOf(role, piece) >= 0 || outline.arrays[piece.array].steers);
+           });
+  }
+
+  /// Its points may use any cells.
   const char *placeScan(Role &role) {
     const Outline &outline = role.entry->outline;
     if (!outline.mayScan ||
         (outline.domain.points() > mostScannedInRows && outline.domain.points() > outline.domain.extent(0)))
       return tooFar;
-    role.form.aim = Aim::Scan;
-    std::optional<int> index;
-    bool oneCell = true, cellwise = !role.sinks;
+    const bool readsSink = std::ranges::any_of(
+        outline.pieces, [&](const Piece &piece) { return !piece.writes() && role.sinks >> piece.array & 1; });
+    role.form.aim = Aim::Scan, role.form.samples = readsSink || !keepsToItsCells(role);
+    role.form.sinks = role.sinks && !role.form.samples;
+    if (role.form.samples && !maySample(role))
+      return readsSink ? "a small launch in it updates an array of its own" : tooFar;
     for (const Piece &piece : outline.pieces) {
       const int slot = slotOf(role, piece);
       if (slot < 0) continue;
-      const ArrayUse &use = outline.arrays[piece.array];
-      oneCell &= use.index >= 0 && index.value_or(use.index) == use.index, cellwise &= use.cellwise;
-      index = use.index;
-      if (!(oneCell || cellwise) || use.slides || role.form.planesOfArray[piece.array] > 1 ||
+      if (outline.arrays[piece.array].slides || role.form.planesOfArray[piece.array] > 1 ||
           !staysInCells(role, piece, scene_.slots[slot]))
         return tooFar;
       note(role, piece, scene_.slots[slot].cells);
     }
-    role.form.sinks = role.sinks != 0;
     return nullptr;
   }
 

@@ -19,8 +19,6 @@ std::span<Layout> slotsOf(Scene &scene, const Role &role, int array) {
 const char *checkArrays(const Role &role) {
   const Outline &outline = role.entry->outline;
   if (role.sinks && role.form.aim == Aim::Grid) return "its rim writes an array that its interior does not";
-  for (const Piece &piece : outline.pieces)
-    if (!piece.writes() && role.sinks >> piece.array & 1) return "a small launch in it updates an array of its own";
   // A thread's loads and stores through two pointers to one buffer have an order, which an interior does not keep.
   for (std::size_t first = 0; first < outline.views.size() && role.form.aim == Aim::Grid; ++first)
     for (std::size_t second = 0; second < outline.views.size(); ++second)

@@ -38,7 +38,8 @@ class PassTask final : public Task {
 public:
   PassTask(const Scene &scene, const Blueprint &blueprint, const void *const *stages, bool fresh, Spares &spares,
            Probes *probes, cudaStream_t stream)
-      : scene_(scene), pass_(blueprint.pass), launches_(blueprint.launches), fresh_(fresh), stream_(stream) {
+      : scene_(scene), pass_(blueprint.pass), launches_(blueprint.launches), fresh_(fresh), stream_(stream),
+        sampleBytes_(blueprint.sampleBytes()), samples_{spares.table(Spares::Samples, sampleBytes_, stream)} {
     for (const Pass::Buffer &buffer : pass_.buffers) {
       const auto numberOf = [&](Place place) {
         return place == Place::Nowhere ? -1 : arrays_.add(spares.cornerOf(scene, buffer.slot, place));
@@ -58,36 +59,35 @@ public:
     footprint.rank = scene_.fusion->rank, footprint.domain = scene_.frame;
     for (std::size_t number = 0; number < routes_.size(); ++number)
       touchSlot(footprint, pass_.buffers[number], routes_[number]);
-    for (const Role &role : scene_.roles) {
-      if (std::ranges::find(pass_.roles, &role) == pass_.roles.end()) continue;
-      const Outline &outline = role.entry->outline;
-      footprint.symbols.insert(footprint.symbols.end(), outline.symbols.begin(), outline.symbols.end());
-      for (std::size_t array = 0; array < outline.arrays.size(); ++array)
-        if (role.sinks >> array & 1)
-          footprint.sinks.push_back(
-              {arrays_.add(outline.arrays[array].pointer), scene_.fusion->members[role.form.member].kernel, fresh_});
-        else if (const auto [begin, end] = role.ranges[array]; begin < end)
-          footprint.accesses.push_back(
-              {arrays_.add(outline.arrays[array].pointer),
-               Access::Kind::Read,
-               scene_.frame,
-               {static_cast<Index>(begin) - reinterpret_cast<Index>(outline.arrays[array].pointer)},
-               static_cast<Index>(end - begin)});
-    }
+    for (const Role &role : scene_.roles)
+      if (std::ranges::find(pass_.roles, &role) != pass_.roles.end()) touchOthers(footprint, role);
+    footprint.partialBytes = sampleBytes_;
     findArguments();
     footprint.arrays = arrays_.pointers();
     return footprint;
   }
 
-  Outcome run() override { return launchAll(scene_.frame, arrays_.pointers().data(), stream_); }
+  Outcome run() override {
+    const Outcome outcome = launchAll(scene_.frame, arrays_.pointers().data(), samples_, stream_);
+    replay(samples_, stream_);
+    return outcome;
+  }
 
   Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) override {
+    return runPhase(Phase::Compute, part, arrays, {}, stream);
+  }
+
+  /// What a device samples are its partial results.
+  Outcome runPhase(Phase phase, const Box &part, void *const *arrays, const Partials &samples,
+                   cudaStream_t stream) override {
     for (const auto &[op, offset, array, distance] : arguments_)
       for (Blueprint::Launch &launch : launches_) {
         const Index pointer = reinterpret_cast<Index>(arrays[array]) + distance;
         std::memcpy(stageOf(launch.program, op) + offset, &pointer, sizeof pointer);
       }
-    return launchAll(part, arrays, stream);
+    if (phase == Phase::Compute) return launchAll(part, arrays, samples, stream);
+    replay(samples, stream);
+    return {};
   }
 
 private:
@@ -160,12 +160,46 @@ private:
       footprint.accesses.push_back({route.home, Access::Kind::MayWrite, slab, offsetsOf(slot), slot.cell()});
   }
 
-  Outcome launchAll(const Box &part, void *const *arrays, cudaStream_t stream) {
+  /// For its arrays that are in no slot.
+  void touchOthers(Footprint &footprint, const Role &role) {
+    const Outline &outline = role.entry->outline;
+    footprint.symbols.insert(footprint.symbols.end(), outline.symbols.begin(), outline.symbols.end());
+    for (std::size_t number = 0; number < outline.arrays.size(); ++number) {
+      const auto [begin, end] = role.ranges[number];
+      if (begin >= end) continue;
+      const char *pointer = outline.arrays[number].pointer;
+      const bool isSink = role.sinks >> number & 1;
+      Access access{arrays_.add(pointer),
+                    isSink ? Access::Kind::MayWrite : Access::Kind::Read,
+                    scene_.frame,
+                    {static_cast<Index>(begin) - reinterpret_cast<Index>(pointer)},
+                    static_cast<Index>(end - begin)};
+      if (!isSink) footprint.accesses.push_back(access);
+      if (role.form.samples)
+        footprint.totals.emplace_back(access).where = noSteps;
+      else if (isSink)
+        footprint.sinks.push_back({access.array, scene_.fusion->members[role.form.member].kernel, fresh_});
+    }
+  }
+
+  void replay(const Partials &samples, cudaStream_t stream) {
+    Program &program = launches_.back().program;
+    program.samples = reinterpret_cast<std::uint64_t *>(samples.memory);
+    program.sampleSets = static_cast<std::int16_t>(samples.sets);
+    const int together = pass_.replaysInOrder ? 1 : program.records;
+    const dim3 blocks(static_cast<unsigned>(ceilDiv(program.recordWidth, replayThreads)), together);
+    for (int first = 0; first < program.records; first += together) {
+      program.firstRecord = static_cast<std::int16_t>(first);
+      host::launchEarly(scene_.fusion->replay, blocks, replayThreads, &program, 0, stream);
+    }
+  }
+
+  Outcome launchAll(const Box &part, void *const *arrays, const Partials &samples, cudaStream_t stream) {
     static std::atomic<std::uint64_t> attempts;
     const bool packs = launches_.size() > 1;
     const std::uint64_t attempt = packs ? ++attempts : 0;
     for (Blueprint::Launch &each : launches_) {
-      each.program.attempt = attempt;
+      each.program.attempt = attempt, each.program.samples = reinterpret_cast<std::uint64_t *>(samples.memory);
       launch(each, part, arrays, stream);
     }
     return {packs ? "fused in shared memory, packed where cells are 0 or 1" : "fused in shared memory"};
@@ -200,6 +234,9 @@ private:
   std::vector<Blueprint::Launch> launches_;
   bool fresh_;
   cudaStream_t stream_;
+  Index sampleBytes_;
+  /// For a pass that runs whole.
+  Partials samples_;
   Arrays arrays_;
   std::vector<Route> routes_;
   std::vector<Argument> arguments_;

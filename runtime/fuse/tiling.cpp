@@ -140,7 +140,8 @@ std::optional<Tilings> tile(const Scene &scene, const Pass &pass, const Machine 
     tilings.microseconds = tilings.packed->microseconds + launchMicroseconds;
   else
     tilings.packed.reset();
-  tilings.microseconds += microsecondsFor(scene, pass.before, machine) + spareMicroseconds * pass.usesSpares();
+  tilings.microseconds += microsecondsFor(scene, pass.before, machine) + spareMicroseconds * pass.usesSpares() +
+                          launchMicroseconds * (pass.replaysInOrder ? pass.records : pass.records > 0);
   return tilings;
 }
 

@@ -23,8 +23,8 @@ public:
     text += "  using Versions = maps::List<" + versionsText(interiors) + ">;\n";
     text += formatv("  static constexpr bool keepsBits = {0}, copies = {1}, ignoresPlace = {2};\n", member_.keepsBits,
                     stage_.interiors.size() == 1 && stage_.interiors[0].residence.copies, member_.flow.ignoresPlace);
-    text += formatv("  static constexpr int accesses = {0}, stores = {1}, planes = {2};\n\n", member_.accesses,
-                    member_.stores, planes());
+    text += formatv("  static constexpr int accesses = {0}, stores = {1}, samples = {2}, planes = {3};\n\n",
+                    member_.accesses, member_.stores, member_.samples, planes());
     text += "  template <class Memory>\n  MAPS_DEVICE void point(Memory &memory, [[maybe_unused]] int px, "
             "[[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
     ir::Printer printer = members_;

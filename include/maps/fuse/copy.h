@@ -39,7 +39,7 @@ template <int Cell> struct CopyCells : CopyStage {
 };
 
 template <int Cell> struct Copy : CopyCells<Cell> {
-  static constexpr int accesses = 2, stores = 1, planes = 1;
+  static constexpr int accesses = 2, stores = 1, samples = 0, planes = 1;
   using Versions = List<Version<CopyCells<Cell>, 0, 0, true, 0>>;
   static constexpr bool keepsBits = true, copies = true, ignoresPlace = true;
   using typename CopyCells<Cell>::Unit;

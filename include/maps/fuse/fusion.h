@@ -3,6 +3,7 @@
 
 #include "maps/fuse/copy.h"
 #include "maps/fuse/pass.h"
+#include "maps/fuse/replay.h"
 
 #include <utility>
 
@@ -36,7 +37,7 @@ template <int Rank, class Stage, class... Versions> void outlineOf(Stage stage, 
   outline.obstacle = domain.failure(), outline.rank = Stage::rank, outline.domain = domain.box();
   outline.accesses = Stage::accesses;
   outline.keepsBits = Stage::keepsBits, outline.copies = Stage::copies, outline.ignoresPlace = Stage::ignoresPlace;
-  outline.mayScan = mayScan<Rank, Stage>;
+  outline.mayScan = mayScan<Rank, Stage>, outline.samples = maySample<Rank, Stage> ? Stage::samples : 0;
   for (void *member : stage.arrays())
     outline.arrays.push_back({at<char *>(member), int(static_cast<char *>(member) - reinterpret_cast<char *>(&stage))});
   if (outline.obstacle) return;
@@ -76,6 +77,8 @@ template <class... Members, class... Kernels> const Fusion *fusionOf(const Kerne
                                                                                                                   : 0;
   void (*passStub)(Program) = pass<rank, columns, packedCell, Members..., Copy<cell>>, (*packedStub)(Program) = nullptr;
   if constexpr (packedCell > 0) packedStub = pass<rank, packedColumns, packedCell, Members..., Copy<cell>>;
+  void (*replayStub)(Program) = nullptr;
+  if constexpr ((maySample<rank, Members> || ...)) replayStub = replay<rank, Members...>;
   void (*transferStub)(Transfers) = transfer<Transfers>;
   static const Fusion fusion{rank,
                              columns,
@@ -83,6 +86,7 @@ template <class... Members, class... Kernels> const Fusion *fusionOf(const Kerne
                              members,
                              sizeof...(Members) + 1,
                              reinterpret_cast<const void *>(passStub),
+                             reinterpret_cast<const void *>(replayStub),
                              reinterpret_cast<const void *>(transferStub),
                              reinterpret_cast<const void *>(packedStub),
                              packedCell};

@@ -62,6 +62,8 @@ struct Outline {
   bool copies = false;
   /// Its pass can run it by Aim::Scan.
   bool mayScan = false;
+  /// Where it may also sample: the most loads that a point makes from arrays that it does not store to. Else 0.
+  int samples = 0;
 };
 
 /// An interior that can run in a pass. The numbers are as in Outline. A `Flat` one uses only each point's own cells, so
@@ -123,8 +125,8 @@ struct Fusion {
   int planes;
   const Member *members;
   int memberCount;
-  /// Host stubs. One takes a Program, the other Transfers.
-  const void *pass, *transfer;
+  /// Host stubs. The first two take a Program, the last Transfers. There is no replay unless some member may sample.
+  const void *pass, *replay, *transfer;
   /// The same as `pass` for cells of `packedCell` bytes, each held as a bit; or null.
   const void *packedPass;
   int packedCell;

@@ -6,12 +6,6 @@
 
 namespace maps::fuse {
 
-/// Calls `visit(item)` with a null pointer to the type of this number.
-template <class... Items, class Visit> MAPS_DEVICE void choose(List<Items...>, int number, Visit visit) {
-  [[maybe_unused]] int index = 0;
-  (void)((number == index++ && (visit(static_cast<Items *>(nullptr)), true)) || ...);
-}
-
 template <int Rank, int X, class Member>
 MAPS_DEVICE void runInterior(const Program &program, const Turn &turn, int version, int warp) {
   choose(typename Member::Versions(), Member::Versions::size > 1 ? version : 0, [&](auto *chosen) {
@@ -79,16 +73,16 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
           runInterior<Rank, X, std::remove_pointer_t<decltype(member)>>(program, Turn(turn), control.version(), warp);
         });
     } else if (control.has(Control::HasPoints | Control::MayHavePoints)) {
-      forEachPoint(program, turn, number >> (__ffs(program.turnsOfOp) - 1), warp,
-                   [&](const int (&point)[maxRank], int chunk) {
-                     choose(List<Members...>(), control.member(), [&](auto *member) {
-                       using Member = std::remove_pointer_t<decltype(member)>;
-                       if constexpr (mayScan<Rank, Member> && !packed)
-                         if (turn.scans) return runPoint<Rank, X, true, 1, Member>(program, turn, point, chunk);
-                       if constexpr (!packed || Member::keepsBits)
-                         runPoint<Rank, X, false, mostPlanes<Members...>, Member>(program, turn, point, chunk);
-                     });
-                   });
+      const int op = number >> (__ffs(program.turnsOfOp) - 1);
+      forEachPoint(program, turn, op, warp, [&](const int (&point)[maxRank], int chunk) {
+        choose(List<Members...>(), control.member(), [&](auto *member) {
+          using Member = std::remove_pointer_t<decltype(member)>;
+          if constexpr (mayScan<Rank, Member> && !packed)
+            if (turn.scans) return runPoint<Rank, X, true, 1, Member>(program, turn, op, point, chunk);
+          if constexpr (!packed || Member::keepsBits)
+            runPoint<Rank, X, false, mostPlanes<Members...>, Member>(program, turn, op, point, chunk);
+        });
+      });
     }
   }
   if (threadIdx.x == 0 && program.findings && !program.recalls) findingsOf(program) = header();

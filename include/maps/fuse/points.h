@@ -9,6 +9,12 @@
 
 namespace maps::fuse {
 
+/// Calls `visit(item)` with a null pointer to the type of this number.
+template <class... Items, class Visit> MAPS_DEVICE void choose(List<Items...>, int number, Visit visit) {
+  [[maybe_unused]] int index = 0;
+  (void)((number == index++ && (visit(static_cast<Items *>(nullptr)), true)) || ...);
+}
+
 /// A block's tables in shared memory.
 MAPS_DEVICE Header &header() { return at<Header>(device::sharedMemory()); }
 MAPS_DEVICE Turn *turnsOf(const Program &program, int op) {
@@ -21,6 +27,20 @@ MAPS_DEVICE Points *pointsOf(const Program &program, int op) {
 MAPS_DEVICE bool isFirstBlock(const Program &program) {
   return program.leads && (blockIdx.x | blockIdx.y | blockIdx.z) == 0;
 }
+
+/// The places of one point's loads in a record.
+class Samples {
+public:
+  Samples() = default;
+  MAPS_DEVICE Samples(const Program &program, int record, int point)
+      : next_(program.samples + Index(record) * program.recordSize + point), width_(program.recordWidth) {}
+
+  MAPS_DEVICE std::uint64_t *next() { return (next_ += width_) - width_; }
+
+private:
+  std::uint64_t *next_ = nullptr;
+  int width_ = 0;
+};
 
 /// What one point sees. Outside the window it loads anything and stores nothing; the host has made sure that no cell
 /// that matters depends on those loads. Unless it `Scans`, each address in a slot is that of a cell.
@@ -35,15 +55,25 @@ template <int Rank, int X, bool Scans, int Planes> struct Memory {
   /// else the first block.
   bool owns = isFirstBlock(program);
   bool touched = false, matters = false;
+  /// The point only samples the slots, as in replay.h.
+  bool records = false;
+  Samples samples = {};
 
   template <class T> MAPS_DEVICE T load(int array, const T *address) {
     Spot place = find<T>(array, address);
-    if constexpr (X != packedColumns)
-      return *(place.inMemory ? address : &at<const T>(device::sharedMemory() + (place.inWindow ? place.shared : 0)));
-    else if constexpr (std::is_integral_v<T>)
+    if constexpr (X != packedColumns) {
+      // A sink may be on another device.
+      if (records && form.slotOfArray[array] == Form::sink) place.inMemory = false;
+      const T value =
+          *(place.inMemory ? address : &at<const T>(device::sharedMemory() + (place.inWindow ? place.shared : 0)));
+      if (records && form.slotOfArray[array] >= 0)
+        if (std::uint64_t *sample = samples.next(); place.isOwn && !probes) at<T>(sample) = value;
+      return value;
+    } else if constexpr (std::is_integral_v<T>) {
       return T(*wordOf(place.inWindow ? place.shared : 0) >> place.shared % 32 & 1);
-    else
+    } else {
       return T{};
+    }
   }
 
   template <class T, class Value> MAPS_DEVICE void store(int array, T *address, Value value) {
@@ -78,13 +108,13 @@ template <int Rank, int X, bool Scans, int Planes> struct Memory {
 private:
   /// An address in a slot that is no cell of it belongs to the first block.
   MAPS_DEVICE bool storesInMemory(int array) const {
-    return !probes && (form.slotOfArray[array] < 0 ? owns : isFirstBlock(program));
+    return !probes && !records && (form.slotOfArray[array] < 0 ? owns : isFirstBlock(program));
   }
 
   struct Spot {
     /// In bytes or, for packed cells, bits.
     unsigned shared;
-    bool inWindow, inMemory;
+    bool inWindow, inMemory, isOwn;
   };
 
   static MAPS_DEVICE uint32_t *wordOf(unsigned bit) { return &at<uint32_t>(device::sharedMemory()) + bit / 32; }
@@ -124,7 +154,7 @@ private:
     const unsigned line = (local[1] + local[2] * program.window[1]) * Tile<Rank, X>::width;
     return {X == packedColumns ? 8 * slot.shared + line + local[0] / unsigned(sizeof(T))
                                : slot.shared + line * slot.cell + local[0],
-            isCell && inWindow, !isCell};
+            isCell && inWindow, !isCell, isCell ? inOwn : isFirstBlock(program)};
   }
 };
 
@@ -164,14 +194,20 @@ MAPS_DEVICE void forEachPoint(const Program &program, const Turn &turn, int op, 
 /// A kernel that covers a grid in 2-D or 3-D never scans, and so needs no code for it.
 template <int Rank, class Member>
 inline constexpr bool mayScan = Rank == 1 || Member::rank != Rank || Member::Versions::size == 0;
+template <int Rank, class Member> inline constexpr bool maySample = mayScan<Rank, Member> && Member::samples > 0;
 
 template <int Rank, int X, bool Scans, int Planes, class Member>
-MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, const int (&point)[maxRank], int chunk) {
+MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, int op, const int (&point)[maxRank], int chunk) {
   const Form &form = entryOf<Form>(program, program.forms, turn.form);
   Memory<Rank, X, Scans, Planes> memory{program, form, {}};
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) memory.origin[axis] = header().origin[axis];
   const Member &member = at<const Member>(program.data + turn.stage);
+  if constexpr (Scans && maySample<Rank, Member>) {
+    memory.records = form.samples;
+    if (form.samples)
+      memory.samples = {program, entryOf<Op>(program, program.ops, op).record, 32 * chunk + int(threadIdx.x % 32)};
+  }
   // It may store to a sink before it touches a slot, so a dry run first finds the block that owns it.
   if constexpr (Scans && Member::stores > 1)
     if (form.sinks && !turn.probes) memory.probes = true, member.point(memory, point[0], point[1], point[2]);

@@ -7,7 +7,8 @@
 
 namespace maps::fuse {
 
-inline constexpr int maxArrays = 16, maxViews = 12, maxProbes = 4, noProbe = maxProbes, maxThreads = 512;
+inline constexpr int maxArrays = 16, maxViews = 12, maxProbes = 4, noProbe = maxProbes, maxThreads = 512,
+                     replayThreads = 64;
 
 /// A lane holds this many cells where each is packed into a bit.
 inline constexpr int packedColumns = 32;
@@ -61,7 +62,7 @@ enum class Aim : std::uint8_t {
 
 /// A kernel with its pointers and its geometry.
 struct Form {
-  /// An array that is no slot is only read, or only written: a sink.
+  /// An array that is no slot is only read, or else a sink.
   static constexpr std::int8_t direct = -1, sink = -2;
 
   /// For Aim::Grid these are in the frame, where a point lies `shift` from its own coordinates.
@@ -73,8 +74,8 @@ struct Form {
   bool speculable;
   /// Its interior runs across the seams of a periodic frame, once for all images.
   bool seamless;
-  /// Some array is a sink.
-  bool sinks;
+  /// It stores to a sink during the pass; or it only `samples` the slots there, and does the rest afterwards.
+  bool sinks, samples;
   /// An array with several planes has a slot for each, from this one on.
   std::int8_t slotOfArray[maxArrays];
   std::uint8_t planesOfArray[maxArrays];
@@ -93,6 +94,8 @@ struct Op {
   std::uint8_t probe;
   /// It must wait for the ops before it. Otherwise it shares no written slot with any since the last that must.
   bool waits;
+  /// Counts the ops that sample; -1 for the others.
+  std::int8_t record = -1;
 };
 
 // A block works its Header, Turns and Points out while its loads are in flight. They start its shared memory.
@@ -206,9 +209,14 @@ struct Program {
   Share loads[maxThreads / 32], stores[maxThreads / 32];
   /// Not 0 for a pass that is tried on packed cells, and then run again if any cell was not 0 or 1. It only ever grows.
   std::uint64_t attempt;
+  /// What the ops have sampled: a set for each device, of `records` records. Each has `recordSize` values, which are a
+  /// row of `recordWidth` points for each of their loads in turn.
+  std::uint64_t *samples;
+  int recordSize, recordWidth;
+  std::int16_t sampleSets, records, firstRecord;
   /// Where the tables start in `data`. The slots come first.
   int forms, marks, ops;
-  alignas(16) unsigned char data[3728];
+  alignas(16) unsigned char data[3696];
 };
 static_assert(sizeof(Program) <= 4096, "larger parameters cost more to launch");
 
