@@ -1,6 +1,7 @@
 #include "fuse/cost.h"
 
 #include "fuse/boxes.h"
+#include "fuse/crews.h"
 #include "quietly.h"
 
 #include <cmath>
@@ -14,6 +15,8 @@ constexpr double cyclesPerMicrosecond = 1950, memoryBytesPerMicrosecond = 21000,
 constexpr double startMicroseconds = 1.5;
 /// The cycles for which a block only waits: for its set-up and its first loads, and between two ops.
 constexpr double tileCycles = 6000, opCycles = 400;
+/// In 3-D, those of a step's barrier, and of each instruction of the warp that it waits for.
+constexpr double stepCycles = 150, loneInstructionCycles = 3.5;
 /// What one warp takes over a run of points, and over each of their accesses.
 constexpr double pointCycles = 600, accessCycles = 150;
 /// A tile scans from the first to the last point that concerns it. More than these are not trusted to be in order.
@@ -48,6 +51,7 @@ public:
       : scene_(scene), cut_(cut), rank_(scene.fusion->rank), packs_(cut.columns == packedColumns) {
     for (std::size_t op = 0; op < pass.roles.size(); ++op) add(*pass.roles[op], pass.margins[op]);
     for (const Pass::Buffer &buffer : pass.buffers) add(buffer);
+    if (rank_ == 3) addSteps(pass);
   }
 
   /// The multiprocessor is busy with it; it waits; and it waits longer where it has a rim or a small launch's points.
@@ -55,12 +59,14 @@ public:
   double bytes = 0;
 
 private:
+  /// In one plane.
   double cellsWith(const Margin &margin, int skipped = -1) const {
     double cells = 1;
-    for (int axis = 0; axis < rank_; ++axis)
+    for (int axis = 0; axis < std::min(rank_, 2); ++axis)
       cells *= axis == skipped ? 1 : real(cut_.size[axis] + across(margin, axis));
     return cells;
   }
+  double planesWith(const Margin &margin) const { return real(cut_.size[2] + across(margin, 2)); }
 
   /// For this many points at once, shared among some warps.
   static double cyclesForPoints(const Role &role, double points, int warps) {
@@ -68,7 +74,6 @@ private:
   }
 
   double cyclesForRow(const Role &role) const {
-    const Outline &outline = role.entry->outline;
     double bytes = 0;
     for (std::size_t slot = 0; slot < role.uses.size(); ++slot) {
       const Use &use = role.uses[slot];
@@ -77,38 +82,52 @@ private:
       const bool scatters = !use.written.empty() && use.dense.empty();
       bytes += own * (use.traffic + scatters) + (rank_ == 1 ? own : 4) * across(use.reach, 0);
     }
-    const double issued = (packs_ ? gateCost * outline.gates : cut_.columns * operationsOf(scene_, role)) +
-                          2 * real(std::ssize(outline.views)) + 4;
-    return std::max(32 * bytes / sharedBytesPerCycle, issued / issuedInPass);
+    return std::max(32 * bytes / sharedBytesPerCycle, instructionsForRow(scene_, role, cut_.columns) / issuedInPass);
+  }
+
+  void addSmall(const Role &role, const Margin &margin) {
+    const int warps = cut_.threads / 32;
+    const double points = real(role.entry->outline.domain.points());
+    if (std::ranges::any_of(role.marks, [](const Mark &mark) { return mark.step[2] != 0; }))
+      inEachPlane_ += cellsWith(margin, 1), pointRole_ = &role;
+    // Where it touches no slot, one block has all its points.
+    atEdges += cyclesForPoints(role, role.slotted ? std::min(points, cellsWith(margin, rank_ - 1)) : points, warps);
+    if (role.form.aim == Aim::Scan) waiting += cyclesForPoints(role, std::max(points - orderlyPoints, 0.0), warps);
   }
 
   void add(const Role &role, const Margin &margin) {
+    if (role.form.aim != Aim::Grid) return addSmall(role, margin);
     const int warps = cut_.threads / 32;
-    const double points = real(role.entry->outline.domain.points());
-    if (role.form.aim != Aim::Grid) {
-      // Where it touches no slot, one block has all its points.
-      atEdges += cyclesForPoints(role, role.slotted ? std::min(points, cellsWith(margin, rank_ - 1)) : points, warps);
-      if (role.form.aim == Aim::Scan) waiting += cyclesForPoints(role, std::max(points - orderlyPoints, 0.0), warps);
-      return;
-    }
     double warmUp = 0, rim = 0;
     for (const Use &use : role.uses) warmUp = std::max<double>(warmUp, across(use.reach, 1));
     const double rows = rank_ == 1 ? cellsWith(margin) / (32 * cut_.columns) : cellsWith(margin, 0);
-    const double own = cyclesForRow(role) *
-                       (rows + warps * (1 + warmUp / 3) + (rank_ == 3 ? real(cut_.size[2]) * (2 + warmUp / 3) : 0));
-    busy += own, waiting += opCycles;
+    const double own = planesWith(margin) * cyclesForRow(role) * (rows + (rank_ == 3 ? 2 : warps) * (1 + warmUp / 3));
+    busy += own;
     for (int axis = 0; axis < rank_; ++axis) {
       const auto &[domain, interior] = std::tie(role.form.domain, role.form.interior);
       const int thickness = std::max({interior.lo[axis] - domain.lo[axis], domain.hi[axis] - interior.hi[axis], 0});
-      rim += thickness * (scene_.period[axis] ? 2 : 1) * std::max(cellsWith(margin, axis), 32.0);
-      if (scene_.period[axis] && !role.form.seamless) atEdges += own;
+      const double points = thickness * (scene_.period[axis] ? 2 : 1) * std::max(cellsWith(margin, axis), 32.0);
+      if (axis == 2) atEdges += cyclesForPoints(role, points, warps);
+      if (axis < 2) rim += points;
+      if (axis < 2 && scene_.period[axis] && !role.form.seamless) atEdges += own;
     }
-    atEdges += cyclesForPoints(role, rim, warps / 2);
+    if (rank_ < 3) waiting += opCycles, atEdges += cyclesForPoints(role, rim, warps / 2);
+    if (rim > 0) inEachPlane_ += rim, pointRole_ = &role;
+  }
+
+  /// A step ends with its busiest warp, and the points of all its ops run at once.
+  void addSteps(const Pass &pass) {
+    const Crews crews = crewsOf(scene_, pass, cut_.size[1], cut_.threads / 32);
+    const double steps = planesWith(pass.halo) + pass.wavefront.storeLag;
+    busy = std::max(busy, planesWith(pass.halo) * crews.total / issuedAlone);
+    waiting +=
+        steps * stepCycles + std::max(steps * crews.longest * loneInstructionCycles - cut_.residents * busy, 0.0);
+    if (pointRole_) atEdges += steps * cyclesForPoints(*pointRole_, inEachPlane_, cut_.threads / 32);
   }
 
   void add(const Pass::Buffer &buffer) {
-    const double cell = real(scene_.slots[buffer.slot].cell()), own = cellsWith({});
-    const double loaded = buffer.from == Place::Nowhere ? 0 : cellsWith(buffer.margin);
+    const double cell = real(scene_.slots[buffer.slot].cell()), own = cellsWith({}) * planesWith({});
+    const double loaded = buffer.from == Place::Nowhere ? 0 : cellsWith(buffer.margin) * planesWith(buffer.margin);
     const double compared =
         real(buffer.changing.points() - intersect(buffer.changing, buffer.box).points()) / real(scene_.frame.points());
     const double stored = own * ((buffer.to != Place::Nowhere) + 2 * compared);
@@ -121,9 +140,18 @@ private:
   const Cut &cut_;
   int rank_;
   bool packs_;
+  /// The points that a tile at an edge has in most planes, and a role that has some of them.
+  double inEachPlane_ = 0;
+  const Role *pointRole_ = nullptr;
 };
 
 } // namespace
+
+double instructionsForRow(const Scene &scene, const Role &role, int columns) {
+  const Outline &outline = role.entry->outline;
+  return (columns == packedColumns ? gateCost * outline.gates : columns * operationsOf(scene, role)) +
+         2 * real(std::ssize(outline.views)) + 4;
+}
 
 Machine Machine::current(const Fusion &fusion) {
   Machine machine{host::currentGpu()};
@@ -146,16 +174,18 @@ double microsecondsFor(const Scene &scene, const Pass &pass, const Cut &cut, con
   const Index tiles = cut.tiles[0] * cut.tiles[1] * cut.tiles[2], each = ceilDiv(tiles, machine.processors());
   const double together = real(std::min<Index>(each, cut.residents)), waves = real(ceilDiv(each, cut.residents));
   double inner = 1;
-  for (int axis = 0; axis < scene.fusion->rank; ++axis) inner *= std::max(1 - 2 / real(cut.tiles[axis]), 0.0);
+  for (int axis = 0; axis < std::min(scene.fusion->rank, 2); ++axis)
+    inner *= std::max(1 - 2 / real(cut.tiles[axis]), 0.0);
   // Blocks hide a little of each other's waits, and only once they are out of step, and few warps cannot keep a
   // multiprocessor busy.
-  const double overlap = waves > 1 ? std::pow(together, 0.25) : 1,
+  const bool streams = scene.fusion->rank == 3;
+  const double overlap = waves > 1 && !streams ? std::pow(together, 0.25) : 1,
                slowdown = std::max(1.0, maxThreads / (cut.threads * together));
   const double cycles = waves * (together * slowdown * tile.busy + (tileCycles + tile.waiting) / overlap) +
                         std::max(waves * (1 - inner), 1.0) * tile.atEdges;
   const double arithmetic = cycles / cyclesPerMicrosecond,
                memory = microsecondsToMove(tile.bytes * real(tiles), scene, machine);
-  const double exposed = waves == 1 ? 0.8 : 0.4 / together;
+  const double exposed = streams ? 0.15 : waves == 1 ? 0.8 : 0.4 / together;
   return startMicroseconds + std::max(arithmetic, memory) + exposed * std::min(arithmetic, memory);
 }
 

@@ -30,6 +30,9 @@ struct Cut {
   int threads, residents;
 };
 
+/// What a warp issues for a row of an interior.
+double instructionsForRow(const Scene &scene, const Role &role, int columns);
+
 double microsecondsFor(const Scene &scene, const Pass &pass, const Cut &cut, const Machine &machine);
 double microsecondsFor(const Scene &scene, std::span<const Move> moves, const Machine &machine);
 double microsecondsAlone(const Scene &scene, const Role &role, const Machine &machine);

@@ -1,6 +1,7 @@
 #include "fuse/layout.h"
 
 #include "fuse/boxes.h"
+#include "fuse/crews.h"
 
 #include <bit>
 
@@ -25,9 +26,9 @@ int probesOf(const Pass &pass) {
   return std::ranges::any_of(pass.roles, [](const Role *role) { return role->form.aim == Aim::Scan; }) ? maxProbes : 0;
 }
 
-/// Where a block's Points start in shared memory, and where they end.
+/// Where a block's Points and Strips start in shared memory, and where they end.
 struct Tables {
-  int points, pointsOfOp, end;
+  int points, pointsOfOp, strips, stripsOfSlot, end;
 };
 
 Tables tablesOf(const Scene &scene, const Pass &pass) {
@@ -38,8 +39,16 @@ Tables tablesOf(const Scene &scene, const Pass &pass) {
         std::max(tables.pointsOfOp, role->form.aim == Aim::Grid ? 2 * scene.fusion->rank * role->hasRim()
                                                                 : std::max<int>(role->form.marks, 1));
   tables.points = static_cast<int>(sizeof(Header) + ops * turnsOfOp(scene, pass) * sizeof(Turn));
-  tables.end = tables.points + static_cast<int>(ops * tables.pointsOfOp * sizeof(Points));
+  tables.strips = tables.points + static_cast<int>(ops * tables.pointsOfOp * sizeof(Points));
+  // Each image has a box and the slabs around it, and an empty strip ends them.
+  tables.stripsOfSlot = scene.fusion->rank == 3 ? imagesOf(scene) * (1 + 2 * maxRank) + 1 : 0;
+  tables.end = tables.strips + static_cast<int>(2 * pass.buffers.size() * tables.stripsOfSlot * sizeof(Strip));
   return tables;
+}
+
+void addSlot(Share &share, int slot, int part, int parts) {
+  share = {static_cast<std::uint16_t>(share.slots | 1U << slot), static_cast<std::uint8_t>(part),
+           static_cast<std::uint8_t>(parts)};
 }
 
 /// Deals warps out to the slots that have a weight, in proportion to it.
@@ -50,17 +59,11 @@ void deal(std::span<Share> warps, const std::vector<Index> &weights) {
   for (std::size_t dealt = slots.size(); dealt < warps.size() && !slots.empty(); ++dealt)
     ++parts[std::ranges::max(slots, {}, [&](int slot) { return static_cast<double>(weights[slot]) / parts[slot]; })];
   for (std::size_t next = 0; const int slot : slots)
-    for (int part = 0; part < parts[slot]; ++part) {
-      Share &share = warps[next++ % warps.size()];
-      share = {static_cast<std::uint16_t>(share.slots | 1U << slot), static_cast<std::uint8_t>(part),
-               static_cast<std::uint8_t>(parts[slot])};
-    }
+    for (int part = 0; part < parts[slot]; ++part) addSlot(warps[next++ % warps.size()], slot, part, parts[slot]);
 }
 
 /// Some warps fill in the tables while the others load. They also take the slots of which only a rim is loaded.
-void shareWork(Program &program, const Scene &scene, const Pass &pass, int warps) {
-  program.groupBits = std::bit_width(static_cast<unsigned>(std::max<int>(program.pointsOfOp, program.turnsOfOp) - 1));
-  program.tableWarps = std::min(static_cast<int>(ceilDiv(program.opCount << program.groupBits, 32)), warps / 2);
+void shareMoves(Program &program, const Scene &scene, const Pass &pass, int warps) {
   std::vector<Index> boxes, rims, stores;
   for (const Pass::Buffer &buffer : pass.buffers) {
     const Index cell = scene.slots[buffer.slot].cell();
@@ -73,6 +76,24 @@ void shareWork(Program &program, const Scene &scene, const Pass &pass, int warps
   deal(std::span(program.loads, program.tableWarps), rims);
   deal(std::span(program.loads, warps).subspan(program.tableWarps), boxes);
   deal(std::span(program.stores, warps), stores);
+}
+
+/// For a 3-D pass that has its ops.
+void shareSteps(Program &program, const Pass &pass, const Crews &crews) {
+  const auto enlist = [](Share *warps, std::span<const Crew> bySlot) {
+    for (int slot = 0; slot < std::ssize(bySlot); ++slot)
+      for (int part = 0; part < bySlot[slot].count; ++part)
+        addSlot(warps[bySlot[slot].first + part], slot, part, bySlot[slot].count);
+  };
+  enlist(program.loads, crews.loads), enlist(program.stores, crews.stores);
+  program.ring = static_cast<std::uint8_t>(pass.wavefront.ring);
+  program.storeLag = static_cast<std::uint8_t>(pass.wavefront.storeLag);
+  for (int number = 0; number < program.opCount; ++number) {
+    Op &op = entryIn<Op>(program, program.ops, number);
+    op.lag = static_cast<std::uint8_t>(pass.wavefront.lags[number]);
+    op.firstMarcher = static_cast<std::uint8_t>(crews.interiors[number].first);
+    op.marchers = static_cast<std::uint8_t>(crews.interiors[number].count);
+  }
 }
 
 /// A warp loads whole bands.
@@ -150,6 +171,9 @@ Index sharedOverhead(const Scene &scene, const Pass &pass, int columns) {
 }
 
 bool fitsProgram(const Scene &scene, const Pass &pass) {
+  // In 3-D, a lane stands for each op.
+  if (scene.fusion->rank == 3 && (pass.wavefront.ring > Control::lags || pass.roles.size() + maxProbes > 32))
+    return false;
   return !pass.buffers.empty() && offsetsOf(scene, pass).stages.back() <= static_cast<int>(sizeof(Program::data));
 }
 
@@ -164,10 +188,13 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
   }
   program.turnsOfOp = static_cast<std::uint8_t>(turnsOfOp(scene, pass));
   program.points = tables.points, program.pointsOfOp = tables.pointsOfOp;
+  program.strips = tables.strips, program.stripsOfSlot = static_cast<std::uint8_t>(tables.stripsOfSlot);
   program.slotCount = static_cast<int>(pass.buffers.size()), program.opCount = static_cast<int>(pass.roles.size());
   program.forms = offsets.forms, program.marks = offsets.marks, program.ops = offsets.ops;
 
-  shareWork(program, scene, pass, tiling.threads / 32);
+  const int warps = tiling.threads / 32;
+  program.groupBits = std::bit_width(static_cast<unsigned>(std::max<int>(program.pointsOfOp, program.turnsOfOp) - 1));
+  program.tableWarps = std::min(static_cast<int>(ceilDiv(program.opCount << program.groupBits, 32)), warps / 2);
 
   Index shared = tables.end + slotPadding;
   std::vector<std::int8_t> numbers(scene.slots.size(), Form::direct);
@@ -181,7 +208,7 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
     slot.cells = narrow(layout.cells), slot.box = narrow(buffer.box), slot.changing = narrow(buffer.changing);
     slot.inWords = layout.inWords;
     slot.margin = buffer.margin, slot.cell = static_cast<int>(layout.cell()), slot.shared = static_cast<int>(shared);
-    shared += bitsOf(layout, tiling.columns) * tiling.window[0] * tiling.window[1] * tiling.window[2] / 8;
+    shared += bitsOf(layout, tiling.columns) * tiling.window[0] * tiling.window[1] * pass.wavefront.ring / 8;
   }
 
   const std::vector<const Role *> roles = distinctRoles(pass);
@@ -215,6 +242,10 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
     samples = std::max(samples, role->entry->outline.samples);
   }
   program.recordSize = samples * program.recordWidth;
+  if (scene.fusion->rank == 3)
+    shareSteps(program, pass, crewsOf(scene, pass, tiling.size[1], warps));
+  else
+    shareMoves(program, scene, pass, warps);
   return {tiling.columns == packedColumns ? scene.fusion->packedPass : scene.fusion->pass, tiling.columns,
           tiling.threads, static_cast<int>(shared + bytesAfterSlots(scene, pass, tiling.columns)), program};
 }

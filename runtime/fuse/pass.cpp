@@ -63,6 +63,7 @@ std::optional<Pass> Run::pass(int first, int end, const Away &away, bool last) c
 
   pass.roles.assign(roles_.begin() + first, roles_.begin() + end);
   pass.margins.resize(pass.roles.size());
+  if (scene_.fusion->rank == 3) pass.wavefront = wavefrontOf(pass.roles);
   pass.after = away;
   // Backwards from the tile's own cells, each launch computes what later ones read.
   std::vector<Margin> needed(scene_.slots.size());

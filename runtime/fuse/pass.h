@@ -6,7 +6,7 @@
 // may write them reads a snapshot, and stores only what differs.
 #pragma once
 
-#include "fuse/scene.h"
+#include "fuse/wavefront.h"
 
 namespace maps::fuse {
 
@@ -54,6 +54,7 @@ struct Pass {
   std::vector<Margin> margins;
   std::vector<Buffer> buffers;
   Margin halo;
+  Wavefront wavefront;
   std::vector<Move> before;
   Away after;
   /// The launches that sample. They are replayed one by one, unless no two can touch the same element of a sink.

@@ -36,6 +36,8 @@ struct Use {
   bool reads = false;
   /// How far from the cells that it stores.
   Margin reach;
+  /// The same for its points, with what the zones make up for.
+  Margin rimReach;
   /// It may store in the first, and stores every byte of the second.
   Box written, dense;
   /// The rows that its interior loads and stores for a row of points.
@@ -52,8 +54,8 @@ struct Role {
   std::vector<Mark> marks;
   /// By slot.
   std::vector<Use> uses;
-  /// How far its points lie from the cells that they store.
-  Margin storeReach;
+  /// How far its points lie from the cells that they store, without and with what the zones make up for.
+  Margin storeReach, rimStoreReach;
   /// A bit for each array that is a sink, and for each that is a slot.
   std::uint32_t sinks = 0, slotted = 0;
   /// By array: the addresses that it touches there, unless that is in a slot.

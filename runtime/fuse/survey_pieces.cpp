@@ -120,6 +120,15 @@ private:
     return std::popcount(bytes) == scene_.slots[slotOf(role, piece)].cell();
   }
 
+  /// Whether a role may store to the cells of a need.
+  bool stores(const Role &role, std::span<const std::optional<Placement>> placements, const Need &need) const {
+    const std::vector<Piece> &pieces = role.entry->outline.pieces;
+    return std::ranges::any_of(pieces, [&](const Piece &piece) {
+      return piece.writes() && slotOf(role, piece) == need.slot &&
+             !intersect(placements[&piece - pieces.data()]->over(piece.reached), need.cells).empty();
+    });
+  }
+
   const char *placeMarks(Role &role, std::span<const std::optional<Placement>> placements) {
     const std::vector<Piece> &pieces = role.entry->outline.pieces;
     for (int store = 0; store < std::ssize(pieces); ++store) {
@@ -136,6 +145,9 @@ private:
         needs_.push_back({&role, slotOf(role, read), store, slotOf(role, piece),
                           offsetsBetween(*placements[store], *placements[load], both, read.steps),
                           placements[load]->over(read.reached)});
+        if (const Need &need = needs_.back();
+            (need.offsets.lo[2] < 0 || need.offsets.hi[2] > 1) && stores(role, placements, need))
+          return "a small launch in it reads what it writes in another plane";
       }
     }
     role.form.marks = static_cast<std::uint8_t>(role.marks.size());

@@ -34,6 +34,11 @@ public:
                       : need.slot < 0 ? need.role->storeReach
                                       : need.role->uses[need.slot].reach;
       known = known | margin;
+      Margin &whole = need.slot < 0 ? need.role->rimStoreReach : need.role->uses[need.slot].rimReach;
+      for (int axis = 0; axis < rank_; ++axis) {
+        whole.lo[axis] = static_cast<short>(std::max<Index>(whole.lo[axis], -need.offsets.lo[axis]));
+        whole.hi[axis] = static_cast<short>(std::max<Index>(whole.hi[axis], need.offsets.hi[axis] - 1));
+      }
     }
     for (auto &[role, bySlot] : chains) chain(*role, bySlot);
     for (Role &role : scene_.roles) removeSeams(scene_, role);

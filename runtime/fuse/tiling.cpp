@@ -3,8 +3,6 @@
 #include "fuse/boxes.h"
 #include "fuse/layout.h"
 
-#include <cmath>
-
 namespace maps::fuse {
 namespace {
 
@@ -13,6 +11,8 @@ constexpr double spareMicroseconds = 0.3;
 constexpr int fewestThreads = 256, testThreads = 128, testSharedBytes = 64 << 10;
 /// What CUDA keeps of a multiprocessor's shared memory for each block.
 constexpr int reservedBytes = 1024;
+/// A block counts a window's cells along an axis in a short.
+constexpr Index longestWindow = 32000;
 
 /// Whether the pass keeps cells of 0 and 1 that way, and can be run again where some are not.
 bool mayPack(const Scene &scene, const Pass &pass) {
@@ -49,10 +49,10 @@ public:
       threads_ = machine_.isForTests() ? testThreads : std::min(maxThreads, threads / residents_ / 128 * 128);
       const Index bytes = std::min(machine_.isForTests() ? testSharedBytes : machine_.sharedBytes,
                                    machine_.sharedBytesInAll / residents_ - reservedBytes);
-      const Index cells = 8 * (bytes - sharedOverhead(scene_, pass_, columns_)) / cellBits_;
+      const Index cells = 8 * (bytes - sharedOverhead(scene_, pass_, columns_)) / cellBits_ / pass_.wavefront.ring;
       if (cells <= 0) continue;
       if (rank_ == 1)
-        tryLengths(0, {1, 1, 1}, std::min<Index>(cells, 32000) / (32 * columns_) * 32 * columns_);
+        tryLengths(0, {1, 1, 1}, std::min(cells, longestWindow) / (32 * columns_) * 32 * columns_);
       else
         tryWidth(cells / (32 * columns_));
     }
@@ -73,16 +73,25 @@ private:
     return std::max(ceilDiv(units, ceilDiv(units, most)), ceilDiv(least_[axis], unit)) * unit;
   }
 
-  /// `lines` are the rows, in all planes, that fit.
-  void tryWidth(Index lines) {
+  /// A plane of the window may have this many rows.
+  void tryWidth(Index rows) {
     const Index width = evenSize(0, 32 * columns_ - across(halo_, 0));
     if (!width) return;
-    if (rank_ == 2) return tryLengths(1, {width, 1, 1}, lines);
-    // The squarest window has the least halo, but the grid's own shape may favour another.
-    const auto side = static_cast<Index>(std::sqrt(lines));
-    for (const Index rows : {side - 3, side - 1, side, side + 2, side + 5, 2 * side})
-      if (const Index height = evenSize(1, rows - across(halo_, 1)))
-        tryLengths(2, {width, height, 1}, lines / (height + across(halo_, 1)));
+    if (rank_ == 2) return tryLengths(1, {width, 1, 1}, rows);
+    // The tallest plane has the least halo, but a lower one may fill the GPU or its warps' bands better.
+    const Index tallest = evenSize(1, rows - across(halo_, 1));
+    for (Index height = tallest; 3 * height > tallest; height = evenSize(1, height - 1 - height / 16))
+      tryDepths({width, height, 1});
+  }
+
+  /// Tries the columns that fill a few waves.
+  void tryDepths(Sizes size) {
+    const Index beside = ceilDiv(extent_[0], size[0]) * ceilDiv(extent_[1], size[1]);
+    for (const Index waves : {1, 2, 3, 5, 8}) {
+      const Index along = std::max<Index>(waves * machine_.processors() * residents_ / beside, 1);
+      size[2] = evenSize(2, std::clamp(ceilDiv(extent_[2], along), least_[2], longestWindow - across(halo_, 2)));
+      if (size[2]) consider(size);
+    }
   }
 
   /// Tries the longest tiles along the slowest axis, and those that fill the same number of waves.

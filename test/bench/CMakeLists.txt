@@ -16,12 +16,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
 set(CMAKE_BUILD_RPATH "${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/lib64" /usr/local/cuda/lib64)
 add_link_options(LINKER:--disable-new-dtags)
 
-add_library(plain OBJECT kernels.cu loops.cu)
+add_library(plain OBJECT kernels.cu loops.cu volumes.cu)
 target_compile_definitions(plain PRIVATE BUILD=plain)
 target_compile_options(plain PRIVATE -diag-suppress=2803)
 
 add_library(translated STATIC)
-mapsc_target_sources(translated PRIVATE kernels.cu loops.cu)
+mapsc_target_sources(translated PRIVATE kernels.cu loops.cu volumes.cu)
 target_compile_definitions(translated PRIVATE BUILD=translated)
 
 add_executable(bench main.cu measure.cu peer.cu)

@@ -1,9 +1,14 @@
-// kernels.cu and loops.cu are built twice, by nvcc alone and through mapsc. Each build of each exports one table.
+// kernels.cu, loops.cu and volumes.cu are built twice, by nvcc alone and through mapsc. Each build of each exports one
+// table.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+
+#define XY const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y
+#define WINDOW [[maps::window]] const
+#define CELLS [[maps::injective]]
 
 constexpr int maxTaps = 13 * 13;
 
@@ -25,14 +30,20 @@ struct Kernels {
 /// Some of these keep two fields in a buffer, one after the other.
 struct Loops {
   Loop<uint8_t> life;
-  Loop<float> fdtd, grayScott, redBlack, clampedMean, burgers, wave;
+  Loop<float> fdtd, grayScott, redBlack, halfGrid, clampedMean, burgers, receivers;
+};
+
+struct Volumes {
+  Loop<float> leapfrog, shot, box, clamped, periodic, yee;
 };
 
 namespace plain {
 Kernels kernels();
 Loops loops();
+Volumes volumes();
 } // namespace plain
 namespace translated {
 Kernels kernels();
 Loops loops();
+Volumes volumes();
 } // namespace translated

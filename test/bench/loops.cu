@@ -5,10 +5,6 @@
 
 namespace BUILD {
 
-#define XY const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y
-#define WINDOW [[maps::window]] const
-#define CELLS [[maps::injective]]
-
 __global__ void life(WINDOW uint8_t *now, CELLS uint8_t *next, int n) {
   XY;
   if (x >= n || y >= n) return;
@@ -81,6 +77,18 @@ void runRedBlack(float *a, float *b, int n, int steps, dim3 block) {
     for (int colour = 0; colour < 2; ++colour) overRelax<<<cover(n, n, 1, block), block>>>(a, b, colour, n);
 }
 
+__global__ void overRelaxHalf([[maps::window, maps::injective]] float *u, WINDOW float *rhs, int colour, int n) {
+  int y = blockIdx.y * blockDim.y + threadIdx.y, x = 2 * (blockIdx.x * blockDim.x + threadIdx.x) + (y + colour) % 2;
+  if (x < 1 || y < 1 || x >= n - 1 || y >= n - 1) return;
+  int i = y * n + x;
+  u[i] += 1.5f * ((u[i - 1] + u[i + 1] + u[i - n] + u[i + n] + 1e-3f * rhs[i]) * 0.25f - u[i]);
+}
+
+void runHalfGrid(float *a, float *b, int n, int steps, dim3 block) {
+  [[maps::iterate]] for (int t = 0; t < steps; ++t)
+    for (int colour = 0; colour < 2; ++colour) overRelaxHalf<<<cover(n / 2, n, 1, block), block>>>(a, b, colour, n);
+}
+
 __global__ void smooth(WINDOW float *in, CELLS float *out, int n) {
   XY;
   if (x >= n || y >= n) return;
@@ -113,21 +121,36 @@ void runBurgers(float *a, float *b, int n, int steps, dim3 block) {
   }
 }
 
-__global__ void leapfrog(WINDOW float *now, CELLS float *other, int n) {
-  XY, z = blockIdx.z * blockDim.z + threadIdx.z;
-  if (x < 1 || y < 1 || z < 1 || x >= n - 1 || y >= n - 1 || z >= n - 1) return;
-  int i = (z * n + y) * n + x;
-  float around = now[i - 1] + now[i + 1] + now[i - n] + now[i + n] + now[i - n * n] + now[i + n * n];
-  other[i] = 1.9f * now[i] - 0.9f * other[i] + 0.25f * (around - 6 * now[i]);
+__global__ void ripple(WINDOW float *now, CELLS float *other, int n) {
+  XY, i = y * n + x;
+  if (x < 1 || y < 1 || x >= n - 1 || y >= n - 1) return;
+  other[i] = 1.9f * now[i] - 0.9f * other[i] + 0.25f * (now[i - 1] + now[i + 1] + now[i - n] + now[i + n] - 4 * now[i]);
 }
 
-void runWave(float *a, float *b, int n, int steps, dim3 block) {
+__global__ void interpolate(const float *field, const float *places, float *trace, int n) {
+  int r = blockIdx.x * blockDim.x + threadIdx.x;
+  float x = places[2 * r] * float(n - 2), y = places[2 * r + 1] * float(n - 2), u = x - floorf(x), v = y - floorf(y);
+  const float *cell = field + int(y) * n + int(x);
+  trace[r] = (1 - v) * ((1 - u) * cell[0] + u * cell[1]) + v * ((1 - u) * cell[n] + u * cell[n + 1]);
+}
+
+void runReceivers(float *a, float *b, int n, int steps, dim3 block) {
+  constexpr int receivers = 512, mostSteps = 256;
+  static float *places, *traces;
+  if (!places)
+    cudaMalloc(&places, 2 * receivers * sizeof(float)), cudaMalloc(&traces, mostSteps * receivers * sizeof(float));
+  // The last rows of the buffers are rims, which keep their values in [0, 1).
+  cudaMemcpyAsync(places, a + size_t(n - 1) * n, 2 * receivers * sizeof(float), cudaMemcpyDeviceToDevice);
   [[maps::iterate]] for (int t = 0; t < steps; ++t) {
-    leapfrog<<<cover(n, n, n, block), block>>>(a, b, n);
+    ripple<<<cover(n, n, 1, block), block>>>(a, b, n);
+    interpolate<<<receivers / 128, 128>>>(b, places, traces + t * receivers, n);
     std::swap(a, b);
   }
+  cudaMemcpyAsync(a + n, traces, steps * receivers * sizeof(float), cudaMemcpyDeviceToDevice);
 }
 
-Loops loops() { return {runLife, runFdtd, runGrayScott, runRedBlack, runClampedMean, runBurgers, runWave}; }
+Loops loops() {
+  return {runLife, runFdtd, runGrayScott, runRedBlack, runHalfGrid, runClampedMean, runBurgers, runReceivers};
+}
 
 } // namespace BUILD

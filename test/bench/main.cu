@@ -18,8 +18,9 @@ const std::vector<dim3> deepBlocks = {{32, 4, 2}, {8, 8, 8}, {32, 8, 1}, {64, 2,
 /// A plain loop's rate does not depend on its length, so a short one is timed.
 constexpr int loopSteps = 200, plainSteps = 8;
 
-struct Build : Kernels, Loops {};
-const Build plainBuild{plain::kernels(), plain::loops()}, mapscBuild{translated::kernels(), translated::loops()};
+struct Build : Kernels, Loops, Volumes {};
+const Build plainBuild{plain::kernels(), plain::loops(), plain::volumes()},
+    mapscBuild{translated::kernels(), translated::loops(), translated::volumes()};
 
 template <class T> struct Workload {
   std::string name;
@@ -154,9 +155,16 @@ int main(int argc, char **argv) try {
   addLoop(table, "fdtd", &Loops::fdtd, 2, {8192, 1024, 256}, 2);
   addLoop(table, "gray-scott", &Loops::grayScott, 2, {8192, 1024}, 2);
   addLoop(table, "red-black", &Loops::redBlack, 2, {8192, 1024});
+  addLoop(table, "half-grid red-black", &Loops::halfGrid, 2, {8192, 1024});
+  addLoop(table, "receivers", &Loops::receivers, 2, {8192, 1024});
   addLoop(table, "clamped mean", &Loops::clampedMean, 2, {8192, 1024});
   addLoop(table, "burgers", &Loops::burgers, 1, {1 << 26, 1 << 20});
-  addLoop(table, "3-D wave", &Loops::wave, 3, {400, 100});
+  addLoop(table, "3-D leapfrog", &Volumes::leapfrog, 3, {400, 100});
+  addLoop(table, "3-D shot", &Volumes::shot, 3, {400, 100}, 2);
+  addLoop(table, "3-D box", &Volumes::box, 3, {400, 100});
+  addLoop(table, "3-D clamped", &Volumes::clamped, 3, {400, 100});
+  addLoop(table, "3-D periodic", &Volumes::periodic, 3, {400, 100});
+  addLoop(table, "3-D fdtd", &Volumes::yee, 3, {300, 100}, 3);
   table.addHostTime(64);
   table.addHostTime(2048);
   return table.exitStatus();

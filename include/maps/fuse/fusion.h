@@ -2,8 +2,8 @@
 #pragma once
 
 #include "maps/fuse/copy.h"
-#include "maps/fuse/pass.h"
 #include "maps/fuse/replay.h"
+#include "maps/fuse/wavefront.h"
 
 #include <utility>
 
@@ -75,7 +75,11 @@ template <class... Members, class... Kernels> const Fusion *fusionOf(const Kerne
   constexpr int packedCell =
       rank == 2 && cell <= 4 && cell != 3 && ((Members::keepsBits && packs(typename Members::Versions())) || ...) ? cell
                                                                                                                   : 0;
-  void (*passStub)(Program) = pass<rank, columns, packedCell, Members..., Copy<cell>>, (*packedStub)(Program) = nullptr;
+  void (*passStub)(Program) = nullptr, (*packedStub)(Program) = nullptr;
+  if constexpr (rank == 3)
+    passStub = wavefront<columns, Members..., Copy<cell>>;
+  else
+    passStub = pass<rank, columns, packedCell, Members..., Copy<cell>>;
   if constexpr (packedCell > 0) packedStub = pass<rank, packedColumns, packedCell, Members..., Copy<cell>>;
   void (*replayStub)(Program) = nullptr;
   if constexpr ((maySample<rank, Members> || ...)) replayStub = replay<rank, Members...>;

@@ -5,7 +5,7 @@
 
 #include "maps/device/views.h"
 #include "maps/fuse/divide.h"
-#include "maps/fuse/program.h"
+#include "maps/fuse/tile.h"
 
 #include <algorithm>
 
@@ -55,8 +55,11 @@ template <class V, int X, int Y, int Rank> class Window {
   static constexpr bool shuffles = Rank > 1 && wide > 4;
 
 public:
-  /// `cell` is that of the lane's first point.
-  MAPS_DEVICE Window(char *cell, int plane) : next_(cell + V::top * pitch + V::front * plane), plane_(plane) {
+  /// `cell` is that of the lane's first point, in the first place of the ring.
+  MAPS_DEVICE Window(char *cell, const Plane &own) {
+#pragma unroll
+    for (int plane = 0; plane < planes; ++plane)
+      next_[plane] = cell + V::top * pitch + own.cellOf(V::front + plane) * V::cell;
     load<kept>();
   }
 
@@ -112,18 +115,18 @@ private:
     for (int row = 0; row != Count; ++row)
 #pragma unroll
       for (int plane = 0; plane < planes; ++plane)
-        rows_[plane][kept + Y - Count + row] = rowAt(next_ + row * pitch + plane * plane_);
-    next_ += Count * pitch;
+        rows_[plane][kept + Y - Count + row] = rowAt(next_[plane] + row * pitch);
+#pragma unroll
+    for (const char *&next : next_) next += Count * pitch;
   }
 
-  const char *next_;
-  int plane_;
+  const char *next_[planes];
   Row rows_[planes][kept + Y];
 };
 
 template <class V, int X, int Y> class Results {
 public:
-  MAPS_DEVICE Results(char *cell, int) : cell_(cell - Y * pitch) {}
+  MAPS_DEVICE Results(char *cell, const Plane &own) : cell_(cell + own.cellOf(0) * V::cell - Y * pitch) {}
 
   MAPS_DEVICE void begin() { cell_ += Y * pitch, clear(); }
   MAPS_DEVICE void clear() {
@@ -162,26 +165,18 @@ template <int X, int Operations, class... V> constexpr int tallestFor() {
 }
 template <int X, int Operations, class... V> inline constexpr int bandRows = tallestFor<X, Operations, V...>();
 
-/// Calls `march(band, cell)` for each run of rows in one plane that falls to this warp, with the number of the lane's
-/// first cell. `height` is the rows of a window's plane.
+/// Calls `march(band, cell)` if any rows of plane `z` fall to this warp, with the number of the lane's first cell
+/// there.
 template <int X, int Y, int Rank, class March>
-MAPS_DEVICE void forEachRun(const Turn &turn, int warp, int height, March march) {
+MAPS_DEVICE void withShare(const Turn &turn, int warp, int z, March march) {
   constexpr int width = 32 * X;
-  int top = Rank == 1 ? turn.lo[0] / width : turn.lo[1],
-      rows = (Rank == 1 ? (turn.hi[0] + width - 1) / width : turn.hi[1]) - top;
-  int share = (turn.share + Y - 1) & -Y, line = warp * share;
-  int end = min(line + share, Rank == 3 ? rows * (turn.hi[2] - turn.lo[2]) : rows), plane = Rank == 3 ? line / rows : 0;
-#pragma unroll 1
-  while (line < end) {
-    int y = top + line - plane * rows, z = Rank == 3 ? turn.lo[2] + plane : 0;
-    int count = Rank == 3 ? min(end, ++plane * rows) - line : end - line;
-    int x = int(threadIdx.x % 32) * X + (Rank == 1 ? y * width : 0);
+  const int share = (turn.share + Y - 1) & -Y, y = (Rank == 1 ? turn.lo[0] / width : turn.lo[1]) + warp * share;
+  const int rows = min(share, (Rank == 1 ? (turn.hi[0] + width - 1) / width : turn.hi[1]) - y);
+  const int x = int(threadIdx.x % 32) * X + (Rank == 1 ? y * width : 0);
+  if (rows > 0)
     march(Band<X, Y, Rank>{turn.origin[0] + x, turn.origin[1] + y, Rank == 3 ? turn.origin[2] + z : 0, turn.lo[0] - x,
-                           turn.hi[0] - x, count},
-          x + (Rank == 1 ? 0 : (y + z * height) * width));
-    if (Rank < 3) return;
-    line += count;
-  }
+                           turn.hi[0] - x, rows},
+          x + (Rank == 1 ? 0 : y * width));
 }
 
 /// Unless the interior is `ragged`, each lane's points in a row are all inside it or all outside.
@@ -201,13 +196,12 @@ MAPS_DEVICE void marchBands(const Interior &stage, Band<X, Y, Rank> band, bool r
 }
 
 template <int Rank, int X, int Operations, class Interior, class... Views>
-MAPS_DEVICE void march(const Interior &stage, const Turn &turn, int warp, int height, List<Views...>) {
+MAPS_DEVICE void march(const Interior &stage, const Turn &turn, int warp, const Plane &plane, List<Views...>) {
   constexpr int rows = bandRows<X, Operations, Views...>;
-  forEachRun<X, rows, Rank>(turn, warp, height, [&](Band<X, rows, Rank> band, int cell) {
+  withShare<X, rows, Rank>(turn, warp, plane.z, [&](Band<X, rows, Rank> band, int cell) {
     marchBands(stage, band, (turn.lo[0] | turn.hi[0]) % X,
                std::conditional_t<Views::output, Results<Views, X, rows>, Window<Views, X, rows, Rank>>(
-                   device::sharedMemory() + 16 * turn.views[Views::number] + cell * Views::cell,
-                   height * 32 * X * Views::cell)...);
+                   device::sharedMemory() + 16 * turn.views[Views::number] + cell * Views::cell, plane)...);
   });
 }
 

@@ -19,16 +19,38 @@ template <class Move> MAPS_DEVICE void inUnits(unsigned bits, Move move) {
     move(std::integral_constant<int, 16>());
 }
 
-/// For windows that hold cells as memory does. `base` is the address of the cell (0, 0, 0).
+/// `base` is the address of the cell (0, 0, 0).
+template <int Rank, int X>
+MAPS_DEVICE Strip stripOf(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base) {
+  return {base + offsetOf(slot, cells) - slot.corner,
+          slot.shared + tile.indexOf(cells) * slot.cell,
+          cells.extent(0) * slot.cell,
+          cells.extent(1),
+          0,
+          1,
+          false};
+}
+
+/// For windows that hold cells as memory does.
 template <int Rank, int X> struct Mover {
   const Program &program;
   Share share;
   /// A cell was loaded that the window cannot hold.
   static constexpr bool strayed = false;
 
-  /// device::awaitCopies and a barrier end it.
   MAPS_DEVICE void load(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base) const {
-    forEachUnit(tile, slot, cells, base, [](auto unit, device::CopyTarget shared, const char *global) {
+    if (!cells.empty()) load(slot, stripOf(tile, slot, cells, base));
+  }
+  MAPS_DEVICE void store(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base) const {
+    if (!cells.empty()) store(slot, stripOf(tile, slot, cells, base));
+  }
+  MAPS_DEVICE void storeChanges(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells) const {
+    if (!cells.empty()) storeChanges(slot, stripOf(tile, slot, cells, slot.rest));
+  }
+
+  /// device::awaitCopies and a barrier end it.
+  MAPS_DEVICE void load(const Slot &slot, const Strip &strip) const {
+    forEachUnit(slot, strip, [](auto unit, device::CopyTarget shared, const char *global) {
       constexpr int size = decltype(unit)::value;
       if constexpr (size >= 4)
         shared.copy<size>(0, global);
@@ -37,8 +59,8 @@ template <int Rank, int X> struct Mover {
     });
   }
 
-  MAPS_DEVICE void store(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base) const {
-    forEachUnit(tile, slot, cells, base, [](auto unit, device::CopyTarget shared, char *global) {
+  MAPS_DEVICE void store(const Slot &slot, const Strip &strip) const {
+    forEachUnit(slot, strip, [](auto unit, device::CopyTarget shared, char *global) {
       constexpr int size = decltype(unit)::value;
       device::Registers<size> value;
       value.load(shared.pointer());
@@ -47,8 +69,8 @@ template <int Rank, int X> struct Mover {
   }
 
   /// A byte that has changed was written, and one written with its old value needs no store.
-  MAPS_DEVICE void storeChanges(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells) const {
-    forEachUnit(tile, slot, cells, slot.rest, [&](auto unit, device::CopyTarget shared, const char *snapshot) {
+  MAPS_DEVICE void storeChanges(const Slot &slot, const Strip &strip) const {
+    forEachUnit(slot, strip, [&](auto unit, device::CopyTarget shared, const char *snapshot) {
       constexpr int size = decltype(unit)::value;
       device::Registers<size> now, before;
       now.load(shared.pointer()), before.load(snapshot);
@@ -73,34 +95,33 @@ template <int Rank, int X> struct Mover {
   }
 
 private:
-  template <class Move>
-  MAPS_DEVICE void forEachUnit(const Tile<Rank, X> &tile, const Slot &slot, const Region<Rank> &cells, char *base,
-                               Move move) const {
-    if (cells.empty()) return;
-    char *first = base + offsetOf(slot, cells);
-    const int shared = slot.shared + tile.indexOf(program, cells) * slot.cell, bytes = cells.extent(0) * slot.cell;
-    const int pitch = tile.width * slot.cell, warps = share.parts, warp = Rank == 1 ? 0 : share.part;
-    inUnits(unsigned(reinterpret_cast<uintptr_t>(first) | slot.row | slot.plane) | shared | bytes | pitch,
-            [&](auto unit) {
-              constexpr int size = decltype(unit)::value;
-              // In 1-D the warps' lanes together take the place of a row.
-              const int step = Rank == 1 ? 32 * warps * size : warps * pitch;
-              const Index stride = Rank == 1 ? step : warps * slot.row;
+  template <class Move> MAPS_DEVICE void forEachUnit(const Slot &slot, const Strip &strip, Move move) const {
+    constexpr int batch = 4;
+    char *first = const_cast<char *>(slot.corner) + strip.first;
+    const int pitch = 32 * X * slot.cell, lane = int(threadIdx.x % 32);
+    inUnits(
+        unsigned(reinterpret_cast<uintptr_t>(first) | slot.row) | strip.shared | strip.bytes | pitch, [&](auto unit) {
+          constexpr int size = decltype(unit)::value;
+          // A warp takes several short rows at a time. In 1-D the warps' lanes together take the place of a row.
+          const int laneBits = Rank == 1 ? 5 : min(32 - __clz(strip.bytes / size - 1), 5), rows = 32 >> laneBits;
+          const int column = (lane & (1 << laneBits) - 1) * size, row = Rank == 1 ? 0 : share.part * rows,
+                    below = lane >> laneBits;
+          const int step = share.parts * (Rank == 1 ? 32 * size : rows * pitch);
+          const Index stride = Rank == 1 ? step : share.parts * rows * slot.row;
 #pragma unroll 1
-              for (int z = 0; z < cells.extent(2); ++z)
+          for (int x = Rank == 1 ? 32 * share.part * size : 0; x < strip.bytes;
+               x += Rank == 1 ? strip.bytes : 32 * size) {
+            device::CopyTarget target(device::sharedMemory() + strip.shared + x + column + (row + below) * pitch);
+            char *global = first + x + column + (row + below) * slot.row;
+            // A warp stays together, and a batch has no branches, so its accesses overlap.
+            const int behind = Rank == 1 ? column : x + column < strip.bytes ? below * pitch : 1 << 30;
 #pragma unroll 1
-                for (int x = (int(threadIdx.x % 32) + (Rank == 1 ? 32 * share.part : 0)) * size; x < bytes;
-                     x += Rank == 1 ? bytes : 32 * size) {
-                  device::CopyTarget target(device::sharedMemory() + shared + x +
-                                            tile.indexOf(program, 0, warp, z) * slot.cell);
-                  char *global = first + x + warp * slot.row + z * slot.plane;
-#pragma unroll 4
-                  for (int left = Rank == 1 ? bytes - x : (cells.extent(1) - warp) * pitch; left > 0; left -= step) {
-                    move(unit, target, global);
-                    target.advance(step), global += stride;
-                  }
-                }
-            });
+            for (int left = Rank == 1 ? strip.bytes - x : (strip.rows - row) * pitch; left > 0; left -= batch * step)
+#pragma unroll
+              for (int turn = 0; turn < batch; ++turn, target.advance(step), global += stride)
+                if (left - behind > turn * step) move(unit, target, global);
+          }
+        });
   }
 };
 

@@ -118,7 +118,7 @@ private:
 template <int Gates, class Interior, class... Views>
 MAPS_DEVICE void marchPacked(const Interior &stage, const Turn &turn, int warp, List<Views...>) {
   constexpr int rows = Gates <= 100 ? tallestBand : 1;
-  forEachRun<packedColumns, rows, 2>(turn, warp, 0, [&](Band<packedColumns, rows, 2> band, int cell) {
+  withShare<packedColumns, rows, 2>(turn, warp, 0, [&](Band<packedColumns, rows, 2> band, int cell) {
     [&](auto &&...parts) {
 #pragma unroll 1
       do {

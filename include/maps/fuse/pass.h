@@ -1,4 +1,4 @@
-// The kernel that runs any sequence of a loop's launches on tiles in shared memory.
+// The kernel that runs any sequence of a loop's launches on tiles in shared memory, in 1-D and 2-D.
 #pragma once
 
 #include "maps/fuse/moves.h"
@@ -6,22 +6,36 @@
 
 namespace maps::fuse {
 
-template <int Rank, int X, class Member>
-MAPS_DEVICE void runInterior(const Program &program, const Turn &turn, int version, int warp) {
-  choose(typename Member::Versions(), Member::Versions::size > 1 ? version : 0, [&](auto *chosen) {
-    using Chosen = std::remove_pointer_t<decltype(chosen)>;
-    using Interior = typename Chosen::Interior;
-    // A copy lets what depends only on the arguments leave the loops. A large one may be indexed, and so stays.
-    [[maybe_unused]] std::conditional_t<sizeof(Interior) <= 128, const Interior, const Interior &> stage =
-        at<const Interior>(program.data + turn.stage);
-    if constexpr (Chosen::template suits<Rank> && X != packedColumns)
-      march<Rank, X, Chosen::operations>(stage, turn, warp, program.window[1], typename Interior::Views());
-    else if constexpr (Chosen::template suits<Rank> && Chosen::gates >= 0)
-      marchPacked<Chosen::gates>(stage, turn, warp, typename Interior::Views());
+template <int Rank, int X, class... Members>
+MAPS_DEVICE void runInterior(const Program &program, const Turn &turn, const Plane &plane, int warp) {
+  choose(List<Members...>(), turn.control.member(), [&](auto *member) {
+    using Versions = typename std::remove_pointer_t<decltype(member)>::Versions;
+    static_assert(Versions::size <= Control::versions);
+    choose(Versions(), Versions::size > 1 ? turn.control.version() : 0, [&](auto *chosen) {
+      using Chosen = std::remove_pointer_t<decltype(chosen)>;
+      using Interior = typename Chosen::Interior;
+      // A copy lets what depends only on the arguments leave the loops. A large one may be indexed, and so stays.
+      [[maybe_unused]] std::conditional_t<sizeof(Interior) <= 128, const Interior, const Interior &> stage =
+          at<const Interior>(program.data + turn.stage);
+      if constexpr (Chosen::template suits<Rank> && X != packedColumns)
+        march<Rank, X, Chosen::operations>(stage, turn, warp, plane, typename Interior::Views());
+      else if constexpr (Chosen::template suits<Rank> && Chosen::gates >= 0)
+        marchPacked<Chosen::gates>(stage, turn, warp, typename Interior::Views());
+    });
   });
 }
 
 template <class... Members> inline constexpr int mostPlanes = std::max({Members::planes...});
+
+template <int Rank, int X, bool Scans, class... Members>
+MAPS_DEVICE void runPointOf(const Program &program, const Turn &turn, int op, const Plane &plane,
+                            const int (&point)[maxRank], int chunk) {
+  choose(List<Members...>(), turn.control.member(), [&](auto *member) {
+    using Member = std::remove_pointer_t<decltype(member)>;
+    if constexpr (Scans ? mayScan<Rank, Member> && X != packedColumns : X != packedColumns || Member::keepsBits)
+      runPoint<Rank, X, Scans, Scans ? 1 : mostPlanes<Members...>, Member>(program, turn, op, plane, point, chunk);
+  });
+}
 
 /// The latest Program::attempt in which a packed pass met a cell that was not 0 or 1.
 template <class... Members> static __device__ unsigned long long failedAttempt;
@@ -68,20 +82,16 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
     }
     if (waits && control.has(Control::Works)) __syncthreads(), waits = false;
     if (warp < control.marchers()) {
-      if (control.has(Control::HasInterior))
-        choose(List<Members...>(), control.member(), [&](auto *member) {
-          runInterior<Rank, X, std::remove_pointer_t<decltype(member)>>(program, Turn(turn), control.version(), warp);
-        });
+      Turn copy = turn;
+      copy.control = control;
+      if (control.has(Control::HasInterior)) runInterior<Rank, X, Members...>(program, copy, {}, warp);
     } else if (control.has(Control::HasPoints | Control::MayHavePoints)) {
       const int op = number >> (__ffs(program.turnsOfOp) - 1);
       forEachPoint(program, turn, op, warp, [&](const int (&point)[maxRank], int chunk) {
-        choose(List<Members...>(), control.member(), [&](auto *member) {
-          using Member = std::remove_pointer_t<decltype(member)>;
-          if constexpr (mayScan<Rank, Member> && !packed)
-            if (turn.scans) return runPoint<Rank, X, true, 1, Member>(program, turn, op, point, chunk);
-          if constexpr (!packed || Member::keepsBits)
-            runPoint<Rank, X, false, mostPlanes<Members...>, Member>(program, turn, op, point, chunk);
-        });
+        if (turn.scans)
+          runPointOf<Rank, X, true, Members...>(program, turn, op, {}, point, chunk);
+        else
+          runPointOf<Rank, X, false, Members...>(program, turn, op, {}, point, chunk);
       });
     }
   }

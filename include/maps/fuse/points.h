@@ -49,11 +49,14 @@ template <int Rank, int X, bool Scans, int Planes> struct Memory {
   const Form &form;
   /// As in Header.
   int origin[Rank];
-  /// It only finds out whether the point `matters` to this block.
+  /// In 3-D, a small launch's point runs for each plane that it concerns, and stores only there.
+  Plane plane;
+  /// It only finds out whether the point `matters` to this block, and to which planes.
   bool probes = false;
+  int firstPlane = INT32_MAX, lastPlane = -1;
   /// Of the blocks that run a point, one stores outside the slots: the one with the first cell that the point touches,
   /// else the first block.
-  bool owns = isFirstBlock(program);
+  bool owns = leads();
   bool touched = false, matters = false;
   /// The point only samples the slots, as in replay.h.
   bool records = false;
@@ -80,7 +83,7 @@ template <int Rank, int X, bool Scans, int Planes> struct Memory {
     Spot place = find<T>(array, address);
     if constexpr (X != packedColumns) {
       if (Scans && place.inMemory && storesInMemory(array)) *address = value;
-      if (place.inWindow && !probes) at<T>(device::sharedMemory() + place.shared) = value;
+      if (place.takesStores && !probes) at<T>(device::sharedMemory() + place.shared) = value;
     } else if constexpr (std::is_integral_v<T>) {
       setBits(wordOf(place.shared), uint32_t(place.inWindow) << place.shared % 32, -uint32_t(T(value) != 0));
     }
@@ -92,7 +95,7 @@ template <int Rank, int X, bool Scans, int Planes> struct Memory {
     const auto flushed = [](T x) { return sizeof(T) == 4 && fabs(x) < T(0x1p-126) ? copysign(T(0), x) : x; };
     const Spot place = find<T>(array, address);
     if (Scans && place.inMemory && storesInMemory(array)) atomicAdd(address, T(value));
-    if (!place.inWindow || probes) return;
+    if (!place.takesStores || probes) return;
     Bits *cell = &at<Bits>(device::sharedMemory() + place.shared);
     for (Bits seen = 0, old = 1; old != seen;) {
       old = seen;
@@ -105,16 +108,24 @@ template <int Rank, int X, bool Scans, int Planes> struct Memory {
     }
   }
 
+  /// The point does something that belongs to no cell.
+  MAPS_DEVICE void concernFirstBlock() {
+    if (isFirstBlock(program)) concern(header().own.lo[2]);
+  }
+
 private:
+  MAPS_DEVICE bool leads() const { return isFirstBlock(program) && (Rank < 3 || plane.z == header().own.lo[2]); }
+  MAPS_DEVICE void concern(int z) { matters = true, firstPlane = min(firstPlane, z), lastPlane = max(lastPlane, z); }
+
   /// An address in a slot that is no cell of it belongs to the first block.
   MAPS_DEVICE bool storesInMemory(int array) const {
-    return !probes && !records && (form.slotOfArray[array] < 0 ? owns : isFirstBlock(program));
+    return !probes && !records && (form.slotOfArray[array] < 0 ? owns : leads());
   }
 
   struct Spot {
     /// In bytes or, for packed cells, bits.
     unsigned shared;
-    bool inWindow, inMemory, isOwn;
+    bool inWindow, takesStores, inMemory, isOwn;
   };
 
   static MAPS_DEVICE uint32_t *wordOf(unsigned bit) { return &at<uint32_t>(device::sharedMemory()) + bit / 32; }
@@ -123,9 +134,9 @@ private:
     const int first = form.slotOfArray[array];
     int number = first;
 #pragma unroll
-    for (int plane = 1; plane < Planes; ++plane)
+    for (int later = 1; later < Planes; ++later)
       number +=
-          (plane < form.planesOfArray[array]) & (address >= entryOf<Slot>(program, 0, max(first, 0) + plane).corner);
+          (later < form.planesOfArray[array]) & (address >= entryOf<Slot>(program, 0, max(first, 0) + later).corner);
     const Slot &slot = entryOf<Slot>(program, 0, max(number, 0));
     uint64_t rest = static_cast<const char *>(address) - slot.corner;
     const uint64_t z = Rank == 3 ? __umul64hi(rest, slot.planeInverse) : 0;
@@ -147,28 +158,40 @@ private:
       if (Scans) inOwn &= (place >= header().own.lo[axis] * unit) & (place < header().own.hi[axis] * unit);
       local[axis] = unsigned(place);
     }
+    const int dz = Rank == 3 ? int(local[2]) - plane.z : 0;
+    inOwn &= dz == 0;
     if (Scans && number >= 0) {
       if (!touched && isCell) owns = inOwn;
-      touched = true, matters |= isCell ? inWindow : isFirstBlock(program);
+      if (!isCell) concernFirstBlock();
+      if (isCell && inWindow) concern(int(local[2]));
+      touched = true;
     }
-    const unsigned line = (local[1] + local[2] * program.window[1]) * Tile<Rank, X>::width;
+    inWindow &= isCell && abs(dz) < plane.ring;
+    const unsigned line = local[1] * Tile<Rank, X>::width + (Rank == 3 ? plane.moved(dz).cellOf(0) : 0);
     return {X == packedColumns ? 8 * slot.shared + line + local[0] / unsigned(sizeof(T))
                                : slot.shared + line * slot.cell + local[0],
-            isCell && inWindow, !isCell, isCell ? inOwn : isFirstBlock(program)};
+            inWindow, inWindow && (dz == 0 || form.aim == Aim::Grid), !isCell, isCell ? inOwn : leads()};
   }
 };
 
-/// Whether a point belongs to one of the marks before `mark`, and so runs there.
-MAPS_DEVICE bool isTaken(const Points *marks, unsigned earlier, const int (&point)[maxRank]) {
-  bool taken = false;
+/// Calls `run(point)` for the point of this number, unless there is none, or it belongs to an earlier mark and so runs
+/// there. `pieceAt` gives those marks' Points.
+template <class PieceAt, class Run>
+MAPS_DEVICE void runIfNew(const Points &points, unsigned index, PieceAt pieceAt, Run run) {
+  const auto &[x, y, z] = points.spans;
+  const unsigned line = x.count == 1 ? index : __umulhi(index, points.inverses[0]),
+                 plane = y.count == 1 ? line : __umulhi(line, points.inverses[1]);
+  const int point[maxRank] = {x.at(int(index - line * x.count)), y.at(int(line - plane * y.count)), z.at(int(plane))};
+  bool isNew = index < points.count;
 #pragma unroll 1
-  for (; earlier; earlier &= earlier - 1) {
-    bool all = true;
+  for (unsigned earlier = points.earlier; earlier; earlier &= earlier - 1) {
+    const Points other = pieceAt(__ffs(earlier) - 1);
+    bool taken = other.count > 0;
 #pragma unroll
-    for (int axis = 0; axis < maxRank; ++axis) all &= marks[__ffs(earlier) - 1].spans[axis].contains(point[axis]);
-    taken |= all;
+    for (int axis = 0; axis < maxRank; ++axis) taken &= other.spans[axis].contains(point[axis]);
+    isNew &= !taken;
   }
-  return taken;
+  if (isNew) run(point);
 }
 
 /// Calls `run(point, chunk)` for each of an op's points. Only the warps after its marchers come here.
@@ -182,12 +205,9 @@ MAPS_DEVICE void forEachPoint(const Program &program, const Turn &turn, int op, 
   for (int chunk = first + warp - turn.control.marchers(); chunk <= last;
        chunk += int(blockDim.x / 32) - turn.control.marchers()) {
     const Points points = pieces[__popc(__ballot_sync(~0u, end <= chunk))];
-    const auto &[x, y, z] = points.spans;
-    const unsigned index = 32 * (chunk - points.firstChunk) + lane;
-    const unsigned line = x.count == 1 ? index : __umulhi(index, points.inverses[0]),
-                   plane = y.count == 1 ? line : __umulhi(line, points.inverses[1]);
-    const int point[maxRank] = {x.at(int(index - line * x.count)), y.at(int(line - plane * y.count)), z.at(int(plane))};
-    if (index < points.count && !(points.earlier && isTaken(pieces, points.earlier, point))) run(point, chunk);
+    runIfNew(
+        points, 32 * (chunk - points.firstChunk) + lane, [&](int number) { return pieces[number]; },
+        [&](auto &point) { run(point, chunk); });
   }
 }
 
@@ -197,9 +217,10 @@ inline constexpr bool mayScan = Rank == 1 || Member::rank != Rank || Member::Ver
 template <int Rank, class Member> inline constexpr bool maySample = mayScan<Rank, Member> && Member::samples > 0;
 
 template <int Rank, int X, bool Scans, int Planes, class Member>
-MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, int op, const int (&point)[maxRank], int chunk) {
+MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, int op, const Plane &plane,
+                          const int (&point)[maxRank], int chunk) {
   const Form &form = entryOf<Form>(program, program.forms, turn.form);
-  Memory<Rank, X, Scans, Planes> memory{program, form, {}};
+  Memory<Rank, X, Scans, Planes> memory{program, form, {}, plane};
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) memory.origin[axis] = header().origin[axis];
   const Member &member = at<const Member>(program.data + turn.stage);
@@ -213,8 +234,12 @@ MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, int op, cons
     if (form.sinks && !turn.probes) memory.probes = true, member.point(memory, point[0], point[1], point[2]);
   memory.probes = Scans && turn.probes;
   member.point(memory, point[0], point[1], point[2]);
-  if (memory.probes && (memory.matters || (isFirstBlock(program) && !memory.touched)))
-    atomicMin(&header().first[turn.probe], chunk), atomicMax(&header().last[turn.probe], chunk);
+  if (!memory.touched) memory.concernFirstBlock();
+  if (!memory.probes || !memory.matters) return;
+  atomicMin(&header().first[turn.probe], chunk), atomicMax(&header().last[turn.probe], chunk);
+  if constexpr (Rank == 3)
+    atomicMin(&header().firstPlane[turn.probe], memory.firstPlane),
+        atomicMax(&header().lastPlane[turn.probe], memory.lastPlane);
 }
 
 } // namespace maps::fuse

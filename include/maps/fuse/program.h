@@ -12,6 +12,8 @@ inline constexpr int maxArrays = 16, maxViews = 12, maxProbes = 4, noProbe = max
 
 /// A lane holds this many cells where each is packed into a bit.
 inline constexpr int packedColumns = 32;
+/// In 3-D, how many planes are on their way to a window.
+inline constexpr int planesAhead = 2;
 /// The most rows that a warp computes at a time.
 inline constexpr int tallestBand = 4;
 
@@ -96,6 +98,8 @@ struct Op {
   bool waits;
   /// Counts the ops that sample; -1 for the others.
   std::int8_t record = -1;
+  /// In 3-D, how many planes behind the newest it works, and the warps that take its interior.
+  std::uint8_t lag = 0, firstMarcher = 0, marchers = 0;
 };
 
 // A block works its Header, Turns and Points out while its loads are in flight. They start its shared memory.
@@ -115,19 +119,23 @@ struct Control {
   };
   std::uint32_t bits;
 
-  static MAPS_HOST_DEVICE Control of(int member, int version, int marchers) {
-    return {std::uint32_t(member << 8 | version << 16 | marchers << 24)};
+  static constexpr int versions = 4, lags = 64;
+  static MAPS_HOST_DEVICE Control of(const Form &form, const Op &op, int marchers) {
+    return {std::uint32_t(form.version << 6 | form.member << 8 | op.lag << 16 | op.firstMarcher << 22 |
+                          unsigned(marchers) << 27)};
   }
   MAPS_HOST_DEVICE bool has(std::uint32_t flags) const { return bits & flags; }
+  MAPS_HOST_DEVICE int version() const { return int((bits >> 6) % versions); }
   MAPS_HOST_DEVICE int member() const { return int(bits >> 8 & 0xff); }
-  MAPS_HOST_DEVICE int version() const { return int(bits >> 16 & 0xff); }
-  MAPS_HOST_DEVICE int marchers() const { return int(bits >> 24); }
+  MAPS_HOST_DEVICE int lag() const { return int((bits >> 16) % lags); }
+  MAPS_HOST_DEVICE int firstMarcher() const { return int(bits >> 22 & 31); }
+  MAPS_HOST_DEVICE int marchers() const { return int(bits >> 27); }
 };
 
 /// An op, in one image of a periodic frame. Coordinates count from the window's first cell.
 struct alignas(16) Turn {
   short lo[maxRank], hi[maxRank];
-  /// The rows of the interior that each of the first `marchers` warps takes. The other warps run points.
+  /// The rows of the interior that each marcher takes.
   short share;
   std::uint16_t stage;
   /// The point at the window's first cell.
@@ -160,11 +168,38 @@ struct alignas(16) Points {
   /// A bit for each earlier mark that has points.
   unsigned earlier;
   int firstChunk, endChunk;
+  /// In 3-D, those at c on `axis` concern the frame's plane `plane + step c`, and the counts above are for one c. Where
+  /// no axis moves along z, these are -1 and 0.
+  int plane;
+  short axis, step;
+
+  /// Those that concern one plane of the frame.
+  MAPS_HOST_DEVICE Points in(int z) const {
+    Points points = *this;
+    const int coordinate = step == 1 ? z - plane : step == 0 ? 0 : (z - plane) / step;
+    bool any = plane + step * coordinate == z;
+    for (int each = 0; each < maxRank; ++each)
+      if (each == axis)
+        any &= spans[each].contains(coordinate), points.spans[each] = {coordinate, 1, coordinate + 1, 1};
+    points.count = any ? count : 0;
+    return points;
+  }
 };
 
-/// The first and the last chunk that each probe found to matter to a tile.
+/// Rows of cells, to be moved between memory and a window.
+struct alignas(16) Strip {
+  /// From Slot::corner. A pointer that came from shared memory would not be known to be global.
+  Index first;
+  int shared, bytes, rows;
+  /// In 3-D, the planes of the window that have such rows. `first` is in the first of them.
+  int firstPlane, planes;
+  /// `first` is in a snapshot, and only what differs from that is stored.
+  bool changes;
+};
+
+/// The first and the last chunk that each probe found to matter to a tile and, in 3-D, the planes of its window.
 struct alignas(16) Findings {
-  int first[maxProbes], last[maxProbes];
+  int first[maxProbes], last[maxProbes], firstPlane[maxProbes], lastPlane[maxProbes];
 };
 
 struct alignas(16) Header : Findings {
@@ -204,6 +239,10 @@ struct Program {
   std::uint8_t turnsOfOp;
   /// Where the Points start in shared memory, and how many each op has.
   int points, pointsOfOp;
+  /// In 3-D, the same for the Strips that a slot loads, and stores. A window holds only a ring of its planes, and the
+  /// one that is stored lies some way behind the newest.
+  int strips;
+  std::uint8_t stripsOfSlot, ring, storeLag;
   /// The first warps fill in the tables, with 2^groupBits lanes for each op.
   int tableWarps, groupBits;
   Share loads[maxThreads / 32], stores[maxThreads / 32];

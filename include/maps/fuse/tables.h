@@ -58,9 +58,20 @@ MAPS_DEVICE Points pieceOf(const Program &program, const Form &form, const Regio
       if (axis == each) points.spans[each] = span;
   }
   if (!reaches) return {};
-  points.count = points.spans[0].count * points.spans[1].count * points.spans[2].count;
-  points.inverses[0] = points.count > unsigned(points.spans[0].count) ? ~0u / points.spans[0].count + 1 : 0;
-  points.inverses[1] = points.spans[2].count > 1 ? ~0u / points.spans[1].count + 1 : 0;
+  points.axis = -1;
+  if (Rank == 3 && (marks || slab)) {
+    points.axis = slab ? 2 : mark.axis[2], points.step = slab ? 1 : mark.step[2];
+    points.plane = slab ? form.shift[2] : mark.first[2];
+  }
+  int counts[maxRank];
+#pragma unroll
+  for (int axis = 0; axis < maxRank; ++axis) {
+    counts[axis] = axis == points.axis ? 1 : points.spans[axis].count;
+    if (marks && axis == points.axis) points.plane -= points.step * mark.points.lo[axis];
+  }
+  points.count = counts[0] * counts[1] * counts[2];
+  points.inverses[0] = points.count > unsigned(counts[0]) ? ~0u / counts[0] + 1 : 0;
+  points.inverses[1] = counts[2] > 1 ? ~0u / counts[1] + 1 : 0;
   return points;
 }
 
@@ -72,8 +83,10 @@ MAPS_DEVICE Turn turnOf(const Program &program, const Tile<Rank, X> &tile, int n
   turn.stage = op.stage, turn.form = op.form, turn.probe = op.probe, turn.chunks = chunks;
   turn.scans = form.aim == Aim::Scan, turn.probes = number < program.probes;
   // The rim is slow for a warp and quick for the multiprocessor, so it runs beside the interior.
-  const int warps = int(blockDim.x / 32), marchers = form.aim == Aim::Grid ? warps - min(chunks, warps / 2) : 0;
-  uint32_t &flags = (turn.control = Control::of(form.member, form.version, marchers)).bits;
+  const int warps = int(blockDim.x / 32), marchers = Rank == 3               ? op.marchers
+                                                     : form.aim == Aim::Grid ? warps - min(chunks, warps / 2)
+                                                                             : 0;
+  uint32_t &flags = (turn.control = Control::of(form, op, marchers)).bits;
   if (image == 0 && chunks) flags |= op.probe == noProbe || turn.probes ? Control::HasPoints : Control::MayHavePoints;
   if (image == 0 && (chunks || marchers)) flags |= Control::Works;
   if (image == 0 && number >= program.probes && op.waits)
@@ -91,8 +104,7 @@ MAPS_DEVICE Turn turnOf(const Program &program, const Tile<Rank, X> &tile, int n
     turn.hi[axis] = short(interior.hi[axis] - seen.origin[axis]);
     turn.origin[axis] = seen.origin[axis] - form.shift[axis];
   }
-  const int lines =
-      Rank == 1 ? (turn.hi[0] - 1) / (32 * X) - turn.lo[0] / (32 * X) + 1 : interior.extent(1) * interior.extent(2);
+  const int lines = Rank == 1 ? (turn.hi[0] - 1) / (32 * X) - turn.lo[0] / (32 * X) + 1 : interior.extent(1);
   turn.share = short((lines - 1) / marchers + 1);
 #pragma unroll
   for (int view = 0; view < maxViews; ++view) turn.views[view] = form.views[view];
@@ -150,7 +162,10 @@ MAPS_DEVICE void startFindings(const Program &program) {
     return;
   }
 #pragma unroll
-  for (int probe = 0; probe < maxProbes; ++probe) header().first[probe] = INT32_MAX / 2, header().last[probe] = -1;
+  for (int probe = 0; probe < maxProbes; ++probe) {
+    header().first[probe] = header().firstPlane[probe] = INT32_MAX / 2;
+    header().last[probe] = header().lastPlane[probe] = -1;
+  }
 }
 
 } // namespace maps::fuse

@@ -65,6 +65,19 @@ template <class T> MAPS_DEVICE const T &entryOf(const Program &program, int tabl
   return reinterpret_cast<const T *>(program.data + table)[index];
 }
 
+/// A plane of a 3-D window, whose `ring` places each hold `cells`. A window of lower rank is one such plane.
+struct Plane {
+  int z = 0, place = 0, ring = 1, cells = 0;
+
+  /// By less than the ring.
+  MAPS_DEVICE Plane moved(int by) const {
+    const int moved = place + by;
+    return {z + by, moved + (moved < 0 ? ring : moved >= ring ? -ring : 0), ring, cells};
+  }
+  /// The number of the first cell of a plane near it.
+  MAPS_DEVICE int cellOf(int dz) const { return (dz ? moved(dz).place : place) * cells; }
+};
+
 /// A lane holds X cells side by side.
 template <int Rank, int X> struct Tile {
   using Cells = Region<Rank>;
@@ -105,23 +118,15 @@ template <int Rank, int X> struct Tile {
     return moved;
   }
 
-  /// The number of a window's cell.
-  static MAPS_DEVICE int indexOf(const Program &program, int x, int y, int z) {
-    return x + (Rank == 1 ? 0 : Rank == 2 ? y : y + z * program.window[1]) * width;
-  }
-
   /// Widens a region to whole lanes.
   MAPS_DEVICE Cells inLanes(Cells cells) const {
     cells.lo[0] -= (cells.lo[0] - origin[0]) & (X - 1), cells.hi[0] += (origin[0] - cells.hi[0]) & (X - 1);
     return cells;
   }
 
-  /// The number of the first of these cells in the window.
-  MAPS_DEVICE int indexOf(const Program &program, const Cells &cells) const {
-    int local[maxRank] = {};
-#pragma unroll
-    for (int axis = 0; axis < Rank; ++axis) local[axis] = cells.lo[axis] - origin[axis];
-    return indexOf(program, local[0], local[1], local[2]);
+  /// The number of the first of these cells in its plane of the window.
+  MAPS_DEVICE int indexOf(const Cells &cells) const {
+    return cells.lo[0] - origin[0] + (Rank == 1 ? 0 : cells.first(1) - origin[Rank > 1]) * width;
   }
 };
 

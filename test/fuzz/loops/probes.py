@@ -70,6 +70,10 @@ def receivers(program: Program, step: Step) -> Lines:
     kernel = Kernel(program, "record", choose.chance("receivers_annotated", 0.4))
     cells = _cells(program, step, "receivers", 70)
     value = f"{kernel.use(field, 'irregular')}[{kernel.use(_upload(program, 'receivers', cells), 'window(0)')}[r]]"
+    if choose.chance("interpolating", 0.4):
+        first, last = -field.origin, field.count - field.origin - 1
+        beside = [f"{field.name}[max(min(receivers[r] + {by}, {last}), {first})]" for by in (1, -37, 211)]
+        value = blend(field.element, *((0.25, Value(field.element, cell)) for cell in [value, *beside]))
     traces = program.table("traces", field.element, len(cells) * (1 if kind == "accumulating" else program.steps))
     kernel.use(traces, "injective", writes=True)
     kernel.scalar("int", "count", str(len(cells)))

@@ -17,6 +17,7 @@ COORDINATES = EXPRESSIONS | {
     "clamp below": "max({v}, 0)",
 }
 COUNTERS = "ijk"
+PARITIES = {"({} & 1)": 2, "({} + 2) % 2": 2, "({} % 2 ? 1 : 0)": 1, "1 - (({} + 1) & 1)": 1}
 
 
 class Sweep(Kernel):
@@ -123,7 +124,8 @@ class Sweep(Kernel):
         if every_other:
             parity = " + ".join([*self.point[1:], every_other])
             head = self.ids({"pair": "0"} | dict(list(starts.items())[1:]))
-            head.append(f"int x = {plus(f'2 * pair + (({parity}) & 1)', starts['x'])};")
+            odd = choose.pick("parity", PARITIES).format(f"({parity})")
+            head.append(f"int x = {plus(f'2 * pair + {odd}', starts['x'])};")
             counts[0] = f"({counts[0]} + 1) / 2"
         elif ids == "flat" and grid.rank > 1:
             head = [f"int id = {thread_id(0)};"]

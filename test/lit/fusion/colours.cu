@@ -75,7 +75,7 @@ int main() {
 
   // In the first row the remainder is then -1.
   u = array(w * h);
-  // CHECK: :[[@LINE+1]]: remainder:{{.*}} fallback
+  // CHECK: :[[@LINE+2]]: remainder:{{.*}} fallback
   [[maps::iterate]] for (int t = 0; t < 2; ++t)
     remainder<<<cover(w / 2, h), block>>>(u, -1, w, h);
   report();
