@@ -15,8 +15,9 @@ constexpr double cyclesPerMicrosecond = 1950, memoryBytesPerMicrosecond = 21000,
 constexpr double startMicroseconds = 1.5;
 /// The cycles for which a block only waits: for its set-up and its first loads, and between two ops.
 constexpr double tileCycles = 6000, opCycles = 400;
-/// In 3-D, those of a step's barrier, and of each instruction of the warp that it waits for.
-constexpr double stepCycles = 150, loneInstructionCycles = 3.5;
+/// In 3-D, those of a step's barrier and of each instruction of the warp that it waits for; and the instructions that
+/// all warps issue in a cycle.
+constexpr double stepCycles = 150, loneInstructionCycles = 5.3, issuedInStep = 2.2;
 /// What one warp takes over a run of points, and over each of their accesses.
 constexpr double pointCycles = 600, accessCycles = 150;
 /// A tile scans from the first to the last point that concerns it. More than these are not trusted to be in order.
@@ -89,7 +90,7 @@ private:
     const int warps = cut_.threads / 32;
     const double points = real(role.entry->outline.domain.points());
     if (std::ranges::any_of(role.marks, [](const Mark &mark) { return mark.step[2] != 0; }))
-      inEachPlane_ += cellsWith(margin, 1), pointRole_ = &role;
+      atEdges += planesWith(margin) * cyclesForPoints(role, cellsWith(margin, 1), warps);
     // Where it touches no slot, one block has all its points.
     atEdges += cyclesForPoints(role, role.slotted ? std::min(points, cellsWith(margin, rank_ - 1)) : points, warps);
     if (role.form.aim == Aim::Scan) waiting += cyclesForPoints(role, std::max(points - orderlyPoints, 0.0), warps);
@@ -112,17 +113,17 @@ private:
       if (axis < 2 && scene_.period[axis] && !role.form.seamless) atEdges += own;
     }
     if (rank_ < 3) waiting += opCycles, atEdges += cyclesForPoints(role, rim, warps / 2);
-    if (rim > 0) inEachPlane_ += rim, pointRole_ = &role;
+    if (rim > 0) inEachPlane_ += rim, rimRole_ = &role;
   }
 
-  /// A step ends with its busiest warp, and the points of all its ops run at once.
+  /// A step ends with its busiest warp. The rims of all its ops run at once, on warps that have other work too.
   void addSteps(const Pass &pass) {
     const Crews crews = crewsOf(scene_, pass, cut_.size[1], cut_.threads / 32);
     const double steps = planesWith(pass.halo) + pass.wavefront.storeLag;
-    busy = std::max(busy, planesWith(pass.halo) * crews.total / issuedAlone);
+    busy = std::max(busy, planesWith(pass.halo) * crews.total / issuedInStep);
     waiting +=
         steps * stepCycles + std::max(steps * crews.longest * loneInstructionCycles - cut_.residents * busy, 0.0);
-    if (pointRole_) atEdges += steps * cyclesForPoints(*pointRole_, inEachPlane_, cut_.threads / 32);
+    if (rimRole_) atEdges += 2 * steps * cyclesForPoints(*rimRole_, inEachPlane_, cut_.threads / 32);
   }
 
   void add(const Pass::Buffer &buffer) {
@@ -140,9 +141,9 @@ private:
   const Cut &cut_;
   int rank_;
   bool packs_;
-  /// The points that a tile at an edge has in most planes, and a role that has some of them.
+  /// The points of rims that a tile at an edge has in most planes, and a role that has some of them.
   double inEachPlane_ = 0;
-  const Role *pointRole_ = nullptr;
+  const Role *rimRole_ = nullptr;
 };
 
 } // namespace

@@ -7,7 +7,7 @@ namespace maps::fuse {
 namespace {
 
 /// The instructions with which a warp gets to its rows, and those that move a word for each lane.
-constexpr double startInstructions = 110, wordInstructions = 6;
+constexpr double startInstructions = 110, wordInstructions = 7;
 
 struct Job {
   Crew *crew;

@@ -40,8 +40,10 @@ Tables tablesOf(const Scene &scene, const Pass &pass) {
                                                                 : std::max<int>(role->form.marks, 1));
   tables.points = static_cast<int>(sizeof(Header) + ops * turnsOfOp(scene, pass) * sizeof(Turn));
   tables.strips = tables.points + static_cast<int>(ops * tables.pointsOfOp * sizeof(Points));
-  // Each image has a box and the slabs around it, and an empty strip ends them.
-  tables.stripsOfSlot = scene.fusion->rank == 3 ? imagesOf(scene) * (1 + 2 * maxRank) + 1 : 0;
+  // Each image has a box and perhaps slabs around it, each in up to three strips. An empty one ends them.
+  const bool slabs = std::ranges::any_of(
+      pass.buffers, [&](const Pass::Buffer &buffer) { return !contains(buffer.box, scene.slots[buffer.slot].cells); });
+  tables.stripsOfSlot = scene.fusion->rank == 3 ? 3 * imagesOf(scene) * (slabs ? 1 + 2 * maxRank : 1) + 1 : 0;
   tables.end = tables.strips + static_cast<int>(2 * pass.buffers.size() * tables.stripsOfSlot * sizeof(Strip));
   return tables;
 }

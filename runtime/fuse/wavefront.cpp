@@ -10,12 +10,12 @@ Wavefront wavefrontOf(std::span<const Role *const> roles) {
   std::vector<int> read(slots), written(slots);
   Wavefront front;
   for (const Role *role : roles) {
-    // A scan follows a barrier, and so sees what its own step has done.
-    const int early = role->form.aim == Aim::Scan;
+    // A small launch follows a barrier, and so sees what its own step has done.
+    const int early = role->form.aim != Aim::Grid;
     int lag = 0;
     for (std::size_t slot = 0; slot < slots; ++slot) {
       const Use &use = role->uses[slot];
-      if (use.reads) lag = std::max(lag, written[slot] - early + (use.reach | use.rimReach).hi[2]);
+      if (use.reads) lag = std::max(lag, std::max(written[slot] - early, 0) + (use.reach | use.rimReach).hi[2]);
       if (!use.written.empty())
         lag = std::max(lag, std::max(read[slot], written[slot]) - early + role->rimStoreReach.lo[2]);
     }

@@ -84,7 +84,7 @@ private:
 /// A tap is the 32 cells from its own on.
 template <class V, int Y> struct PackedWindow : Window<Input<0, 4, 4, Reach<-4, 8, V::top, V::bottom, 0, 1>>, 1, Y, 2> {
   using Words = Window<Input<0, 4, 4, Reach<-4, 8, V::top, V::bottom, 0, 1>>, 1, Y, 2>;
-  MAPS_DEVICE explicit PackedWindow(char *word) : Words(word, 0) {}
+  MAPS_DEVICE explicit PackedWindow(char *word) : Words(word, {}) {}
 
   template <class T> MAPS_DEVICE T get(int p, int offset, int dy, int) const {
     auto word = [&](int dx) { return Words::template get<uint32_t>(p, 4 * dx, dy, 0); };

@@ -27,13 +27,15 @@ MAPS_DEVICE void runInterior(const Program &program, const Turn &turn, const Pla
 
 template <class... Members> inline constexpr int mostPlanes = std::max({Members::planes...});
 
-template <int Rank, int X, bool Scans, class... Members>
+template <int Rank, int X, class... Members>
 MAPS_DEVICE void runPointOf(const Program &program, const Turn &turn, int op, const Plane &plane,
                             const int (&point)[maxRank], int chunk) {
   choose(List<Members...>(), turn.control.member(), [&](auto *member) {
     using Member = std::remove_pointer_t<decltype(member)>;
-    if constexpr (Scans ? mayScan<Rank, Member> && X != packedColumns : X != packedColumns || Member::keepsBits)
-      runPoint<Rank, X, Scans, Scans ? 1 : mostPlanes<Members...>, Member>(program, turn, op, plane, point, chunk);
+    if constexpr (mayScan<Rank, Member> && X != packedColumns)
+      if (turn.scans) return runPoint<Rank, X, true, 1, Member>(program, turn, op, plane, point, chunk);
+    if constexpr (X != packedColumns || Member::keepsBits)
+      runPoint<Rank, X, false, mostPlanes<Members...>, Member>(program, turn, op, plane, point, chunk);
   });
 }
 
@@ -88,10 +90,7 @@ __global__ void __launch_bounds__(maxThreads, 1) pass(const __grid_constant__ Pr
     } else if (control.has(Control::HasPoints | Control::MayHavePoints)) {
       const int op = number >> (__ffs(program.turnsOfOp) - 1);
       forEachPoint(program, turn, op, warp, [&](const int (&point)[maxRank], int chunk) {
-        if (turn.scans)
-          runPointOf<Rank, X, true, Members...>(program, turn, op, {}, point, chunk);
-        else
-          runPointOf<Rank, X, false, Members...>(program, turn, op, {}, point, chunk);
+        runPointOf<Rank, X, Members...>(program, turn, op, {}, point, chunk);
       });
     }
   }

@@ -21,10 +21,18 @@ template <int X> struct Lister {
 
   MAPS_DEVICE void load(const Tile<3, X> &tile, const Slot &slot, const Region<3> &cells, char *base,
                         bool changes = false) {
-    if (cells.empty()) return;
-    Strip strip = stripOf(tile, slot, cells, base);
-    strip.firstPlane = cells.lo[2] - tile.origin[2], strip.planes = cells.extent(2), strip.changes = changes;
-    *next++ = strip;
+    // Ragged ends go apart, so that the rest of a long row moves in whole lanes.
+    Region<3> whole = cells;
+    if (cells.extent(0) > 16 * X && slot.row % (X * slot.cell) == 0)
+      whole.lo[0] += (tile.origin[0] - cells.lo[0]) & (X - 1), whole.hi[0] -= (cells.hi[0] - tile.origin[0]) & (X - 1);
+#pragma unroll 1
+    for (int end = -1; end < 2 && !cells.empty(); ++end) {
+      const Region<3> part = end < 0 ? whole : cells.slab(whole, end);
+      if (part.empty()) continue;
+      Strip strip = stripOf(tile, slot, part, base);
+      strip.firstPlane = part.lo[2] - tile.origin[2], strip.planes = part.extent(2), strip.changes = changes;
+      *next++ = strip;
+    }
   }
   MAPS_DEVICE void store(const Tile<3, X> &tile, const Slot &slot, const Region<3> &cells, char *base) {
     load(tile, slot, cells, base);
@@ -76,14 +84,14 @@ public:
       return unsigned(warp_ - turn.control.firstMarcher()) < unsigned(turn.control.marchers());
     });
   }
-  MAPS_DEVICE unsigned withPieces() const {
-    return opsWith([](const Turn &turn) { return !turn.scans && turn.control.has(Control::HasPoints); });
+  MAPS_DEVICE unsigned onGrids() const {
+    return opsWith([](const Turn &turn) { return turn.control.marchers() > 0; });
   }
-  /// The probes, or those that may have points here once the probes have run.
-  MAPS_DEVICE unsigned scanning(bool probes) const {
+  /// The probes, or the others that have points here once the probes have run.
+  MAPS_DEVICE unsigned withPoints(bool probes) const {
     return opsWith([&](const Turn &turn) {
-      return turn.scans && turn.probes == probes &&
-             (!turn.control.has(Control::MayHavePoints) || header().last[turn.probe] >= 0);
+      return turn.probes == probes && (turn.control.has(Control::HasPoints) ||
+                                       (turn.control.has(Control::MayHavePoints) && header().last[turn.probe] >= 0));
     });
   }
 
@@ -97,72 +105,60 @@ public:
     }
   }
 
-  /// Runs the rims and the marks of all ops. Their chunks go round the warps, from the first, which do not march.
-  MAPS_DEVICE void runPieces(const Plane &newest) const {
+  /// Deals the chunks of these ops round the warps. One op alone may ask for a barrier before any.
+  MAPS_DEVICE void runPoints(unsigned ops, bool waits, const Plane &newest) const {
+    const int bits = program_.groupBits;
     int chunk = warp_;
 #pragma unroll 1
-    for (int first = 0; first < program_.opCount << program_.groupBits; first += 32) {
-      const int own = int(countAt(first + lane(), newest) + 31) / 32;
+    for (int base = __ffs(ops) - 1 << bits; base < 32 - __clz(ops) << bits; base += 32) {
+      const int2 own = chunksAt(ops, base + lane(), newest);
+      unsigned left = __ballot_sync(~0u, own.x < own.y);
+      if (left && waits) __syncthreads();
 #pragma unroll 1
-      for (unsigned left = __ballot_sync(~0u, own); left; left &= left - 1) {
-        const int index = first + __ffs(left) - 1, op = index >> program_.groupBits;
-        const int chunks = __shfl_sync(~0u, own, index % 32);
+      for (; left; left &= left - 1) {
+        const int holder = __ffs(left) - 1, op = base + holder >> bits, end = __shfl_sync(~0u, own.y, holder);
 #pragma unroll 1
-        for (; chunk < chunks; chunk += warps()) {
-          const Plane plane = planeOf(op, newest);
-          const auto pieceAt = [&](int number) { return pointsOf(program_, op)[number].in(inFrame(plane)); };
-          run<false>(op, plane, pieceAt(index - (op << program_.groupBits)), chunk, pieceAt);
-        }
-        chunk -= chunks;
+        for (chunk += __shfl_sync(~0u, own.x, holder); chunk < end; chunk += int(blockDim.x / 32))
+          runChunk(op, base + holder - (op << bits), chunk, newest);
+        chunk -= end;
       }
     }
   }
 
-  /// Few planes concern such an op, so it can afford a barrier. It then needs no plane of its own.
-  MAPS_DEVICE void scan(int op, const Plane &newest) const {
-    const Turn &turn = *turnsOf(program_, op);
-    const Plane plane = planeOf(op, newest);
-    int first = 0, last = turn.chunks - 1;
-    if (turn.control.has(Control::MayHavePoints)) {
-      if (plane.z < header().firstPlane[turn.probe] || plane.z > header().lastPlane[turn.probe]) return;
-      first = header().first[turn.probe], last = header().last[turn.probe];
-    }
-    __syncthreads();
-#pragma unroll 1
-    for (int chunk = first + warp_; chunk <= last; chunk += warps())
-      run<true>(op, plane, *pointsOf(program_, op), chunk, [](int) { return Points{}; });
-  }
-
 private:
   static MAPS_DEVICE int lane() { return int(threadIdx.x % 32); }
-  static MAPS_DEVICE int warps() { return int(blockDim.x / 32); }
 
   template <class Test> MAPS_DEVICE unsigned opsWith(Test test) const {
     return __ballot_sync(~0u, lane() < program_.opCount && test(*turnsOf(program_, lane())));
   }
 
-  MAPS_DEVICE Plane planeOf(int op, const Plane &newest) const {
-    return newest.moved(-turnsOf(program_, op)->control.lag());
-  }
-  MAPS_DEVICE int inFrame(const Plane &plane) const {
+  MAPS_DEVICE Points pieceOf(int op, int number, const Plane &plane) const {
     const int z = header().origin[2] + plane.z;
-    return z < program_.frame.hi[2] ? z : z - program_.period[2];
+    const Points &points = pointsOf(program_, op)[number];
+    return turnsOf(program_, op)->scans ? points : points.in(z < program_.frame.hi[2] ? z : z - program_.period[2]);
   }
 
-  /// The points of a piece in its op's plane. Each op has a group of indices.
-  MAPS_DEVICE unsigned countAt(int index, const Plane &newest) const {
+  /// The first and the end of a piece's chunks in its op's plane. Each op has a group of indices.
+  MAPS_DEVICE int2 chunksAt(unsigned ops, int index, const Plane &newest) const {
     const int op = index >> program_.groupBits, number = index - (op << program_.groupBits);
-    if (op >= program_.opCount || number >= program_.pointsOfOp || turnsOf(program_, op)->scans) return 0;
-    const Plane plane = planeOf(op, newest);
-    return unsigned(plane.z) < unsigned(program_.window[2]) ? pointsOf(program_, op)[number].in(inFrame(plane)).count
-                                                            : 0;
+    if (op >= program_.opCount || !(ops >> op & 1) || number >= program_.pointsOfOp) return {};
+    const Turn &turn = *turnsOf(program_, op);
+    const Plane plane = newest.moved(-turn.control.lag());
+    if (turn.control.has(Control::MayHavePoints)) {
+      if (number > 0 || plane.z < header().firstPlane[turn.probe] || plane.z > header().lastPlane[turn.probe])
+        return {};
+      return {header().first[turn.probe], header().last[turn.probe] + 1};
+    }
+    if (!turn.probes && unsigned(plane.z) >= unsigned(program_.window[2])) return {};
+    return {0, int(pieceOf(op, number, plane).count + 31) / 32};
   }
 
-  template <bool Scans, class PieceAt>
-  MAPS_DEVICE void run(int op, const Plane &plane, const Points &points, int chunk, PieceAt pieceAt) const {
-    runIfNew(points, 32 * chunk + lane(), pieceAt, [&](auto &point) {
-      runPointOf<3, X, Scans, Members...>(program_, *turnsOf(program_, op), op, plane, point, chunk);
-    });
+  MAPS_DEVICE void runChunk(int op, int number, int chunk, const Plane &newest) const {
+    const Turn &turn = *turnsOf(program_, op);
+    const Plane plane = newest.moved(-turn.control.lag());
+    const auto pieceAt = [&](int each) { return pieceOf(op, each, plane); };
+    runIfNew(pieceAt(number), 32 * chunk + lane(), pieceAt,
+             [&](auto &point) { runPointOf<3, X, Members...>(program_, turn, op, plane, point, chunk); });
   }
 
   const Program &program_;
@@ -184,22 +180,24 @@ __global__ void __launch_bounds__(maxThreads, 1) wavefront(const __grid_constant
 
   const Column<X, Members...> column(program, warp);
   const Share loads = program.loads[warp], stores = program.stores[warp];
-  const unsigned marched = column.marched();
-  const bool hasPieces = column.withPieces();
-  unsigned scanning = 0;
+  const unsigned marched = column.marched(), grids = column.onGrids();
+  unsigned withPoints = 0;
 #pragma unroll 1
   for (Plane newest{-planesAhead, 0, program.ring, program.window[1] * tile.width};
        newest.z < program.window[2] + program.storeLag; newest = newest.moved(1)) {
     // The probes run while the first plane loads.
-    if (newest.z == -1 || newest.z == 0) scanning = column.scanning(newest.z < 0);
+    if (newest.z == -1 || newest.z == 0) withPoints = column.withPoints(newest.z < 0);
     if (loads.slots) movePlane<X, false>(program, loads, newest.moved(planesAhead));
     device::closeCopyGroup();
     if (stores.slots) movePlane<X, true>(program, stores, newest.moved(-program.storeLag));
-    if (hasPieces) column.runPieces(newest);
 #pragma unroll 1
     for (unsigned left = marched; left; left &= left - 1) column.march(__ffs(left) - 1, newest);
+    // The rims run together. A small launch concerns few planes, so it can afford a barrier, and needs no lag for it.
 #pragma unroll 1
-    for (unsigned left = scanning; left; left &= left - 1) column.scan(__ffs(left) - 1, newest);
+    for (unsigned left = withPoints, ops = 0; left; left &= ~ops) {
+      ops = left & grids ? left & grids : left & -left;
+      column.runPoints(ops, !(ops & grids), newest);
+    }
     device::awaitCopyGroups<planesAhead - 1>(), __syncthreads();
   }
   if (threadIdx.x == 0 && program.findings && !program.recalls) findingsOf(program) = header();
