@@ -18,8 +18,8 @@ public:
   Queue(const std::vector<int> &devices, int home) : splitter_(devices, home) {}
 
 private:
-  /// The one place where launches leave the queue.
   bool isHeldArray(const Allocation &variable) const;
+  /// The one place where launches leave the queue.
   void drain();
   void gather();
 

@@ -24,14 +24,13 @@ const char *Extents::give(const runtime::Launch &launch, bool mayWait) {
   return known->values.empty() ? "its extents are in the GPU's memory" : nullptr;
 }
 
-void Extents::follow(const Entry *entry) {
+void Extents::follow(const Entry &entry) {
   std::erase_if(kernels_, [&](Known &known) {
     if (known.values.empty()) return false;
-    if (!entry) return true;
-    if (known.kernel == entry->fusion->members[entry->member].kernel) known.variables = entry->variables;
-    return std::ranges::any_of(entry->outline.pieces, [&](const Piece &piece) {
+    if (known.kernel == entry.fusion->members[entry.member].kernel) known.variables = entry.variables;
+    return std::ranges::any_of(entry.outline.pieces, [&](const Piece &piece) {
       return piece.writes() && std::ranges::any_of(known.variables, [&](const Allocation &variable) {
-               return variable.overlaps(entry->allocations[piece.array]);
+               return variable.overlaps(entry.allocations[piece.array]);
              });
     });
   });

@@ -12,8 +12,12 @@ public:
   const char *give(const runtime::Launch &launch, bool mayWait);
   /// Whether give() will read them for this launch, so that all before it must have been issued.
   bool reads(const runtime::Launch &launch) const;
-  /// Notes what a launch may store to, since a pointer can lead to a variable. Null means that it may store anywhere.
-  void follow(const Entry *entry);
+  /// Notes what a launch may store to, since a pointer can lead to a variable.
+  void follow(const Entry &entry);
+  /// The same for a launch that may store anywhere.
+  void forgetValues() {
+    std::erase_if(kernels_, [](const Known &known) { return !known.values.empty(); });
+  }
   void forget() { kernels_.clear(); }
 
 private:

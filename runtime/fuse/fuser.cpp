@@ -96,7 +96,7 @@ void Fuser::submit(Launch launch) {
   }
   if (found.entry->mustRunNow) return runNow(std::move(launch), found.entry->mustRunNow);
 
-  extents_.follow(found.entry);
+  extents_.follow(*found.entry);
   summary_.planned |= !std::exchange(found.entry->queued, true);
   latest_ = {launch.target, launch.loop, launch.stream, nullptr, launch.mergeKernel};
   launches_.push_back(std::move(launch));
@@ -153,7 +153,7 @@ bool Fuser::canWaitIn(cudaStream_t stream) {
 
 void Fuser::runNow(Launch launch, const char *obstacle) {
   drain(true);
-  extents_.follow(nullptr);
+  extents_.forgetValues();
   launch.notFused = obstacle;
   if (!obstacle && launch.target->generated->repeat) return repeats_.start(std::move(launch), false);
   runtime::issue(std::move(launch));

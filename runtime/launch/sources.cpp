@@ -5,17 +5,10 @@
 #include <algorithm>
 
 namespace maps {
-namespace {
-
-bool holds(const Allocation &allocation, std::uintptr_t address) {
-  return address >= allocation.begin && address < allocation.end;
-}
-
-} // namespace
 
 void Sources::inArray(const void *array, Index offset, Index bytes) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(array) + offset;
-  if (!holds(latest_, address)) latest_ = allocationOf(reinterpret_cast<const void *>(address));
+  if (!latest_.holds(address)) latest_ = allocationOf(reinterpret_cast<const void *>(address));
   add(address, bytes, latest_);
 }
 
@@ -26,10 +19,10 @@ void Sources::inSymbol(const Symbol &symbol, Index offset, Index bytes) {
 
 void Sources::add(std::uintptr_t address, Index bytes, const Allocation &home) {
   key_ = mixed(key_, static_cast<Index>(address));
-  if (!holds(home, address) || !holds(home, address + bytes - 1) || address % bytes != 0)
+  if (!home.holds(address) || !home.holds(address + bytes - 1) || address % bytes != 0)
     failure_ = "an extent lies outside device memory";
   // Where the stores go depends on the extents, so the whole allocation counts.
-  else if (std::ranges::any_of(written_, [&](std::uintptr_t array) { return holds(home, array); }))
+  else if (std::ranges::any_of(written_, [&](std::uintptr_t array) { return home.holds(array); }))
     failure_ = "an extent shares an allocation with an output";
 }
 
