@@ -21,7 +21,7 @@ struct Job {
 };
 
 /// Returns the warps that it takes for none to have more than `limit` instructions; or more than `most`.
-int deal(std::span<const Job> jobs, double limit, int most) {
+int pack(std::span<const Job> jobs, double limit, int most) {
   int next = 0;
   double room = 0;
   for (const Job &job : jobs) {
@@ -63,9 +63,9 @@ Crews crewsOf(const Scene &scene, const Pass &pass, Index height, int warps) {
                       instructionsForRow(scene, role, scene.fusion->columns)});
 
   for (const Job &job : jobs) crews.longest += job.instructionsFor(1) / warps;
-  while (deal(jobs, crews.longest, warps) > warps) crews.longest *= 1.06;
+  while (pack(jobs, crews.longest, warps) > warps) crews.longest *= 1.06;
   // Points go to the first warps first, so the idle ones come there.
-  const int idle = warps - deal(jobs, crews.longest, warps);
+  const int idle = warps - pack(jobs, crews.longest, warps);
   for (const Job &job : jobs) {
     job.crew->first += idle;
     crews.total += job.crew->count * job.instructionsFor(job.crew->count);

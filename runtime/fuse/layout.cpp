@@ -241,7 +241,7 @@ static Blueprint::Launch launchOf(const Scene &scene, const Pass &pass, const Ti
     if (!role->form.samples) continue;
     op.record = static_cast<std::int8_t>(program.records++);
     program.recordWidth = std::max(program.recordWidth, static_cast<int>(role->entry->outline.domain.points()));
-    samples = std::max(samples, role->entry->outline.samples);
+    samples = std::max(samples, role->samples);
   }
   program.recordSize = samples * program.recordWidth;
   if (scene.fusion->rank == 3)

@@ -58,6 +58,8 @@ struct Role {
   Margin storeReach, rimStoreReach;
   /// A bit for each array that is a sink, and for each that is a slot.
   std::uint32_t sinks = 0, slotted = 0;
+  /// Where its form samples, the most loads that a point makes from slots.
+  int samples = 0;
   /// By array: the addresses that it touches there, unless that is in a slot.
   std::vector<Allocation> ranges;
 

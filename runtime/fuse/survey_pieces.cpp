@@ -190,13 +190,15 @@ private:
     return oneCell || cellwise;
   }
 
-  /// Whether it changes no slot, and its points can make their loads from them without the values of its sinks.
-  bool maySample(const Role &role) const {
+  /// Fails unless it changes no slot, and its points make a bounded number of loads from them, whatever its sinks hold.
+  static bool countSamples(Role &role) {
     const Outline &outline = role.entry->outline;
-    return outline.samples > 0 && outline.domain.points() * outline.samples <= mostSamples &&
-           std::ranges::none_of(outline.pieces, [&](const Piece &piece) {
-             return piece.writes() && (slotOf(role, piece) >= 0 || outline.arrays[piece.array].steers);
-           });
+    for (int array = 0; array < std::ssize(outline.arrays); ++array) {
+      const ArrayUse &use = outline.arrays[array];
+      if (role.slotted >> array & 1 ? use.loads < 0 : role.sinks >> array & 1 && use.steers) return false;
+      if (role.slotted >> array & 1) role.samples += use.loads;
+    }
+    return outline.mayReplay && role.samples > 0 && outline.domain.points() * role.samples <= mostSamples;
   }
 
   /// Its points may use any cells.
@@ -209,7 +211,7 @@ private:
         outline.pieces, [&](const Piece &piece) { return !piece.writes() && role.sinks >> piece.array & 1; });
     role.form.aim = Aim::Scan, role.form.samples = readsSink || !keepsToItsCells(role);
     role.form.sinks = role.sinks && !role.form.samples;
-    if (role.form.samples && !maySample(role))
+    if (role.form.samples && !countSamples(role))
       return readsSink ? "a small launch in it updates an array of its own" : tooFar;
     for (const Piece &piece : outline.pieces) {
       const int slot = slotOf(role, piece);

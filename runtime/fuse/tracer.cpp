@@ -13,9 +13,9 @@ void Tracer::add(const Touches &, std::uint32_t stores, const Box &steps, Touche
   if (!piece.reached.empty()) outline_.pieces.push_back(piece);
 }
 
-void Tracer::array(int number, int index, bool steers, bool cellwise) {
+void Tracer::array(int number, int index, bool steers, bool cellwise, int loads) {
   ArrayUse &use = outline_.arrays[number];
-  use.index = index, use.steers = steers, use.cellwise = cellwise;
+  use.index = index, use.steers = steers, use.cellwise = cellwise, use.loads = loads;
 }
 
 } // namespace maps::fuse

@@ -118,8 +118,7 @@ private:
   KernelPlan attempt() {
     std::optional<Form> form = sunkForm();
     if (!form) form = chooseForm(kernel_.body);
-    // A lone launch tiles well with several threads to a point, but a pass needs a cell for each.
-    if (!form || (followsParity(*form) && (options_.looped || !form->mapping.unfolds)))
+    if (!form || followsParity(*form))
       if (std::optional<Form> guessed = guessedForm()) form = std::move(guessed);
     if (!form) return refuse("its threads do not form a grid of one to three axes");
     print("lifting", form->body);

@@ -23,8 +23,10 @@ public:
     text += "  using Versions = maps::List<" + versionsText(interiors) + ">;\n";
     text += formatv("  static constexpr bool keepsBits = {0}, copies = {1}, ignoresPlace = {2};\n", member_.keepsBits,
                     stage_.interiors.size() == 1 && stage_.interiors[0].residence.copies, member_.flow.ignoresPlace);
-    text += formatv("  static constexpr int accesses = {0}, stores = {1}, samples = {2}, planes = {3};\n\n",
-                    member_.accesses, member_.stores, member_.samples, planes());
+    text += formatv("  static constexpr bool onlyLoadsSome = {0};\n",
+                    llvm::any_of(member_.flow.arrays, [](const auto &array) { return array.second.loads > 0; }));
+    text += formatv("  static constexpr int accesses = {0}, stores = {1}, planes = {2};\n\n", member_.accesses,
+                    member_.stores, planes());
     text += "  template <class Memory>\n  MAPS_DEVICE void point(Memory &memory, [[maybe_unused]] int px, "
             "[[maybe_unused]] int py, [[maybe_unused]] int pz) const {\n";
     ir::Printer printer = members_;
@@ -99,8 +101,8 @@ private:
     if (hasVersions) lines.emplace_back("}");
     for (AtomRef array : stage_.arrays) {
       const fuse::ArrayFlow &flow = member_.flow.arrays.at(array);
-      lines.push_back(
-          formatv("tracer.array({0}, {1}, {2}, {3});", numberOf(array), flow.index, flow.steers, flow.cellwise));
+      lines.push_back(formatv("tracer.array({0}, {1}, {2}, {3}, {4});", numberOf(array), flow.index, flow.steers,
+                              flow.cellwise, flow.loads));
     }
     for (ir::VariableRef variable : variables_)
       if (variable->storage >= ir::Storage::Constant) lines.push_back("tracer.symbol(" + variable->name + ");");

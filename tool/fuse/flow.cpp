@@ -203,6 +203,8 @@ private:
         offsets[array].insert(access.inLoop ? algebra_.opaque() : access.address - Poly(array));
         if (access.inLoop) offsets[array].insert(algebra_.opaque());
         if (access.stores) stored.insert(array);
+        int &loads = flow_.arrays[array].loads;
+        loads = access.stores || access.inLoop || loads < 0 ? -1 : loads + 1;
       }
     std::map<Poly, int> indices;
     for (AtomRef array : algebra_.arrays()) {

@@ -23,6 +23,8 @@ struct ArrayFlow {
   bool steers = false;
   /// Each value that is loaded from it goes only into a store to the same element.
   bool cellwise = true;
+  /// The most loads that a point makes from it; -1 where it is stored to, or loaded in a loop.
+  int loads = 0;
   /// The arguments that decide where it is accessed.
   ir::VariableSet aims;
 };

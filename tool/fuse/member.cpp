@@ -34,19 +34,6 @@ bool isPlainSum(const ir::Stmt &atomic) {
          (atomic.value->type == ir::Type::F32 || atomic.value->type == ir::Type::F64);
 }
 
-int samplesIn(llvm::ArrayRef<Access> accesses) {
-  std::set<AtomRef> stored;
-  for (const Access &access : accesses)
-    if (access.stores) stored.merge(rootsOf(access.address));
-  int samples = 0;
-  for (const Access &access : accesses) {
-    if (stored.contains(*rootsOf(access.address).begin())) continue;
-    if (access.inLoop) return 0;
-    ++samples;
-  }
-  return samples;
-}
-
 } // namespace
 
 Residence residenceOf(const ir::Block &code, llvm::ArrayRef<View> views, llvm::ArrayRef<Access> ordinary, int rank,
@@ -93,8 +80,7 @@ std::variant<Member, ir::Refusal> memberOf(const ir::Kernel &kernel, const Evalu
   const Evaluation &chosen = everywhere.accesses.size() <= mostUnrolled ? everywhere : point;
   Member member{.point = chosen.code,
                 .accesses = static_cast<int>(everywhere.accesses.size()),
-                .stores = static_cast<int>(llvm::count_if(everywhere.accesses, std::mem_fn(&Access::stores))),
-                .samples = samplesIn(everywhere.accesses)};
+                .stores = static_cast<int>(llvm::count_if(everywhere.accesses, std::mem_fn(&Access::stores)))};
   transform::removeDeadCode(member.point);
   for (const Evaluation *evaluation : {&everywhere, &point})
     for (auto [index, access] : llvm::enumerate(evaluation->accesses)) {

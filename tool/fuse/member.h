@@ -33,8 +33,6 @@ struct Member {
   /// What one point does, and the array of each access that it numbers.
   ir::Block point;
   int accesses = 0, stores = 0;
-  /// As in maps::fuse::Outline.
-  int samples = 0;
   std::map<int, analysis::AtomRef> arrayOfAccess;
 };
 

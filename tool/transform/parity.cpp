@@ -22,6 +22,12 @@ bool stores(llvm::ArrayRef<Stmt> block) {
   return any;
 }
 
+/// Whether it loads from memory that a store of the kernel might change.
+bool readsArray(const Expr &expr) {
+  const Expr *root = expr.op == Op::Load ? rootOf(expr.operands[0]).pointer : nullptr;
+  return root && (root->op != Op::Address || root->variable->storage == Storage::Device);
+}
+
 class Guesser {
 public:
   Guesser(Block body, int label) : label_(label), body_{scope(label, std::move(body))} {}
@@ -31,16 +37,18 @@ public:
     for (Block *block = &body_; block;) {
       Block &own = *std::exchange(block, nullptr);
       for (std::size_t index = 0; index < own.size(); ++index) {
-        if (own[index].kind != Stmt::Kind::Loop)
-          for (const ExprRef &expr : {own[index].address, own[index].value})
-            if (expr) visit(expr, own, index);
         Stmt &stmt = own[index];
+        if (!hasLoaded_) block_ = &own, index_ = static_cast<std::ptrdiff_t>(index);
         if (!stores(stmt)) {
           forEachStmt(stmt, [&](const Stmt &part) {
+            visit(part);
             if (part.variable && hasParity(part.value)) parities_.insert(part.variable);
           });
+          forEachExpr(stmt, [&](const Expr &part) { hasLoaded_ |= readsArray(part); });
           continue;
         }
+        visit(stmt);
+        hasLoaded_ |= stmt.value && anyExpr(stmt.value, readsArray);
         if (stmt.kind != Stmt::Kind::Loop && stores(stmt.body) != stores(stmt.other) &&
             !stores(llvm::ArrayRef(own).drop_front(index + 1)))
           block = stores(stmt.body) ? &stmt.body : &stmt.other;
@@ -57,41 +65,55 @@ private:
     });
   }
 
+  void visit(const Stmt &stmt) {
+    for (const ExprRef &expr : {stmt.address, stmt.value})
+      if (expr && stmt.kind != Stmt::Kind::Loop) visit(expr);
+  }
+
   /// Outermost first, since that guess settles the most.
-  void visit(const ExprRef &expr, Block &block, std::size_t index) {
+  void visit(const ExprRef &expr) {
     const auto mayFault = [](const Expr &part) { return isCostly(part) && !isRemainder(part); };
     if (guesses_.size() == mostGuesses || !hasParity(expr)) return;
     if ((isLowBit(*expr) || expr->op == Op::Equal || expr->op == Op::NotEqual ||
          (expr->op == Op::Cast && expr->type == Type::Bool)) &&
         !anyExpr(expr, mayFault))
-      guess(expr, block, index);
-    for (const ExprRef &operand : expr->operands) visit(operand, block, index);
+      guess(expr);
+    for (const ExprRef &operand : expr->operands) visit(operand);
   }
 
-  void guess(const ExprRef &bit, Block &block, std::size_t index) {
+  void guess(const ExprRef &bit) {
     // A signed remainder is 0 or 1 only while its dividend is not negative.
     const ExprRef leaf = isRemainder(*bit) && isSigned(bit->type) ? make(Op::Parity, Type::I32, {bit->operands[0]})
                                                                   : ir::leaf(Op::Parity, Type::I32, 0);
     const auto replace = [&](const ExprRef &expr) { return same(expr, bit) ? cast(bit->type, leaf) : expr; };
-    Block rest(block.begin() + static_cast<std::ptrdiff_t>(index), block.end());
+    Block rest(block_->begin() + index_, block_->end());
     const VariableSet assigned = assignedIn(rest);
-    if (!anyExpr(bit, [&](const Expr &part) { return part.variable && assigned.contains(part.variable); }))
+    if (!anyExpr(bit, [&](const Expr &part) { return part.variable && assigned.contains(part.variable); })) {
       rewrite(rest, replace);
-    else
+    } else if (hasLoaded_) {
+      return;
+    } else {
       for (ExprRef *expr : {&rest[0].address, &rest[0].value})
         if (*expr) *expr = rewrite(*expr, replace);
+    }
 
-    Block guessed(block.begin(), block.begin() + static_cast<std::ptrdiff_t>(index));
+    Block guessed(block_->begin(), block_->begin() + index_);
     guessed.push_back(
         branch(make(Op::NotEqual, Type::Bool, {cast(Type::I32, cast(Type::Bool, bit)), leaf}), {exit(label_)}));
     llvm::append_range(guessed, rest);
-    std::swap(block, guessed);
+    // The walk holds references into the block, and a swap keeps them.
+    std::swap(*block_, guessed);
     guesses_.push_back(body_);
-    std::swap(block, guessed);
+    std::swap(*block_, guessed);
   }
 
   int label_;
   Block body_;
+  /// Where a guess is tested: before the current statement, or before the first that loads. A wrong guess must leave
+  /// before that one, or it would see what the right guess stores.
+  Block *block_ = nullptr;
+  std::ptrdiff_t index_ = 0;
+  bool hasLoaded_ = false;
   /// The registers whose values come from a parity.
   VariableSet parities_;
   std::vector<Block> guesses_;

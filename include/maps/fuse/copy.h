@@ -39,9 +39,9 @@ template <int Cell> struct CopyCells : CopyStage {
 };
 
 template <int Cell> struct Copy : CopyCells<Cell> {
-  static constexpr int accesses = 2, stores = 1, samples = 0, planes = 1;
+  static constexpr int accesses = 2, stores = 1, planes = 1;
   using Versions = List<Version<CopyCells<Cell>, 0, 0, true, 0>>;
-  static constexpr bool keepsBits = true, copies = true, ignoresPlace = true;
+  static constexpr bool keepsBits = true, copies = true, ignoresPlace = true, onlyLoadsSome = false;
   using typename CopyCells<Cell>::Unit;
 
   template <class Memory> MAPS_DEVICE void point(Memory &memory, int px, int, int) const {
@@ -53,8 +53,8 @@ template <int Cell> struct Copy : CopyCells<Cell> {
   void trace(Tracer &tracer) const {
     tracer.add(tracer.touch.read(0, {}).at(Cell * terms::px, Cell), 1);
     tracer.add(tracer.touch.write(1, {}).at(Cell * terms::px, Cell), 1);
-    tracer.array(0, 0, false, false);
-    tracer.array(1, 0, false, false);
+    tracer.array(0, 0, false, false, -1);
+    tracer.array(1, 0, false, false, -1);
   }
   bool hasOutlineOf(const CopyStage &other) const {
     return this->to == other.to && this->from == other.from && aimsAs(other, 0);

@@ -37,7 +37,7 @@ template <int Rank, class Stage, class... Versions> void outlineOf(Stage stage, 
   outline.obstacle = domain.failure(), outline.rank = Stage::rank, outline.domain = domain.box();
   outline.accesses = Stage::accesses;
   outline.keepsBits = Stage::keepsBits, outline.copies = Stage::copies, outline.ignoresPlace = Stage::ignoresPlace;
-  outline.mayScan = mayScan<Rank, Stage>, outline.samples = maySample<Rank, Stage> ? Stage::samples : 0;
+  outline.mayScan = mayScan<Rank, Stage>, outline.mayReplay = mayReplay<Rank, Stage>;
   for (void *member : stage.arrays())
     outline.arrays.push_back({at<char *>(member), int(static_cast<char *>(member) - reinterpret_cast<char *>(&stage))});
   if (outline.obstacle) return;
@@ -82,7 +82,7 @@ template <class... Members, class... Kernels> const Fusion *fusionOf(const Kerne
     passStub = pass<rank, columns, packedCell, Members..., Copy<cell>>;
   if constexpr (packedCell > 0) packedStub = pass<rank, packedColumns, packedCell, Members..., Copy<cell>>;
   void (*replayStub)(Program) = nullptr;
-  if constexpr ((maySample<rank, Members> || ...)) replayStub = replay<rank, Members...>;
+  if constexpr ((mayReplay<rank, Members> || ...)) replayStub = replay<rank, Members...>;
   void (*transferStub)(Transfers) = transfer<Transfers>;
   static const Fusion fusion{rank,
                              columns,

@@ -29,6 +29,8 @@ struct ArrayUse {
   bool steers = false;
   /// Each value that is loaded from it goes only into a store to the same element.
   bool cellwise = false;
+  /// The most loads that a point makes from it; -1 where the kernel stores to it, or loads it in a loop.
+  int loads = -1;
   /// `pointer` is not the argument, which moves from launch to launch, but the start of its allocation.
   bool slides = false;
 };
@@ -60,10 +62,8 @@ struct Outline {
   bool ignoresPlace = false;
   /// Its interior only copies its first view to its second.
   bool copies = false;
-  /// Its pass can run it by Aim::Scan.
-  bool mayScan = false;
-  /// Where it may also sample: the most loads that a point makes from arrays that it does not store to. Else 0.
-  int samples = 0;
+  /// Its pass can run it by Aim::Scan; and replay it afterwards.
+  bool mayScan = false, mayReplay = false;
 };
 
 /// An interior that can run in a pass. The numbers are as in Outline. A `Flat` one uses only each point's own cells, so
@@ -86,7 +86,7 @@ public:
   /// Takes the access that `touch` has just been told of, if any point makes it.
   void add(const Touches &touch, std::uint32_t stores, const Box &steps = {{0, 0, 0}, {1, 1, 1}},
            Touches::Where reached = {});
-  void array(int number, int index, bool steers, bool cellwise);
+  void array(int number, int index, bool steers, bool cellwise, int loads);
   template <class T> void symbol(const T &variable) {
     touch.symbol(variable);
     outline_.symbols.push_back(footprint_.symbols.back());
@@ -125,7 +125,7 @@ struct Fusion {
   int planes;
   const Member *members;
   int memberCount;
-  /// Host stubs. The first two take a Program, the last Transfers. There is no replay unless some member may sample.
+  /// Host stubs. The first two take a Program, the last Transfers. There is no replay unless some member may need one.
   const void *pass, *replay, *transfer;
   /// The same as `pass` for cells of `packedCell` bytes, each held as a bit; or null.
   const void *packedPass;

@@ -214,7 +214,7 @@ MAPS_DEVICE void forEachPoint(const Program &program, const Turn &turn, int op, 
 /// A kernel that covers a grid in 2-D or 3-D never scans, and so needs no code for it.
 template <int Rank, class Member>
 inline constexpr bool mayScan = Rank == 1 || Member::rank != Rank || Member::Versions::size == 0;
-template <int Rank, class Member> inline constexpr bool maySample = mayScan<Rank, Member> && Member::samples > 0;
+template <int Rank, class Member> inline constexpr bool mayReplay = mayScan<Rank, Member> && Member::onlyLoadsSome;
 
 template <int Rank, int X, bool Scans, int Planes, class Member>
 MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, int op, const Plane &plane,
@@ -224,7 +224,7 @@ MAPS_DEVICE void runPoint(const Program &program, const Turn &turn, int op, cons
 #pragma unroll
   for (int axis = 0; axis < Rank; ++axis) memory.origin[axis] = header().origin[axis];
   const Member &member = at<const Member>(program.data + turn.stage);
-  if constexpr (Scans && maySample<Rank, Member>) {
+  if constexpr (Scans && mayReplay<Rank, Member>) {
     memory.records = form.samples;
     if (form.samples)
       memory.samples = {program, entryOf<Op>(program, program.ops, op).record, 32 * chunk + int(threadIdx.x % 32)};

@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(replayThreads) replay(const __grid_constant__ 
   Recall memory{program, form, Samples(program, op->record, index)};
   choose(List<Members...>(), form.member, [&](auto *member) {
     using Member = std::remove_pointer_t<decltype(member)>;
-    if constexpr (maySample<Rank, Member>)
+    if constexpr (mayReplay<Rank, Member>)
       at<const Member>(program.data + op->stage)
           .point(memory, domain.lo[0] + index % domain.extent(0), domain.lo[1] + line % domain.extent(1),
                  domain.lo[2] + line / domain.extent(1));

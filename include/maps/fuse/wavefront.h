@@ -2,7 +2,7 @@
 //
 // Shared memory holds too few cells for a cube with deep halos. So a tile is a column, of which the windows hold a ring
 // of a few planes. At each step one plane arrives, each op computes one plane some way behind it, and one leaves.
-// Each of these has its own warps and its own planes, so a step has one barrier.
+// They touch different planes, so warps share them out with no barrier in between.
 #pragma once
 
 #include "maps/fuse/pass.h"
@@ -132,7 +132,7 @@ private:
     return __ballot_sync(~0u, lane() < program_.opCount && test(*turnsOf(program_, lane())));
   }
 
-  MAPS_DEVICE Points pieceOf(int op, int number, const Plane &plane) const {
+  MAPS_DEVICE Points pointsIn(int op, int number, const Plane &plane) const {
     const int z = header().origin[2] + plane.z;
     const Points &points = pointsOf(program_, op)[number];
     return turnsOf(program_, op)->scans ? points : points.in(z < program_.frame.hi[2] ? z : z - program_.period[2]);
@@ -150,13 +150,13 @@ private:
       return {header().first[turn.probe], header().last[turn.probe] + 1};
     }
     if (!turn.probes && unsigned(plane.z) >= unsigned(program_.window[2])) return {};
-    return {0, int(pieceOf(op, number, plane).count + 31) / 32};
+    return {0, int(pointsIn(op, number, plane).count + 31) / 32};
   }
 
   MAPS_DEVICE void runChunk(int op, int number, int chunk, const Plane &newest) const {
     const Turn &turn = *turnsOf(program_, op);
     const Plane plane = newest.moved(-turn.control.lag());
-    const auto pieceAt = [&](int each) { return pieceOf(op, each, plane); };
+    const auto pieceAt = [&](int each) { return pointsIn(op, each, plane); };
     runIfNew(pieceAt(number), 32 * chunk + lane(), pieceAt,
              [&](auto &point) { runPointOf<3, X, Members...>(program_, turn, op, plane, point, chunk); });
   }

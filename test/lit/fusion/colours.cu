@@ -2,6 +2,8 @@
 // RUN: sh %S/../kernels/Inputs/agree.sh %mapsc %s %t
 // RUN: FileCheck %s < %t.one
 // RUN: FileCheck %s --check-prefixes=CHECK,SPLIT < %t.three
+
+// RUN: %mapsc --check --run --target=cpu %s -- --fmad=false | diff %t.expected -
 #include "Inputs/loops.h"
 
 #define BOTH [[maps::window(1), maps::injective]]
@@ -40,6 +42,21 @@ __global__ void apart(CELLS float *own, WINDOW float *other, int colour, int w, 
   own[c] += 0.25f * (other[c] + other[c + ((y + colour) % 2 ? 1 : -1)] + other[c - w] + other[c + w]) - own[c];
 }
 
+/// These load what they store before they come to a parity, and so must run once for each thread.
+__global__ void flip(CELLS float *pairs, CELLS int *turns, int w, int h) {
+  XY, c = y * w + x;
+  if (x >= w || y >= h) return;
+  const int turn = turns[c];
+  pairs[2 * c + (turn & 1)] += 1, turns[c] = turn + 1;
+}
+
+__global__ void redeem(CELLS float *pairs, CELLS int *tickets, const float *prizes, int w, int h) {
+  XY, c = y * w + x;
+  if (x >= w || y >= h) return;
+  const float prize = prizes[tickets[c]];
+  pairs[2 * c + ((x + y) & 1)] = prize, tickets[c] = -1000000;
+}
+
 __global__ void insulate(float *u, int w, int h) {
   if (threadIdx.x < h) u[threadIdx.x * w] = u[threadIdx.x * w + 1];
 }
@@ -71,6 +88,12 @@ int main() {
     apart<<<cover(w, h), block>>>(red, black, 0, w, h);
     apart<<<cover(w, h), block>>>(black, red, 1, w, h);
   }
+  report();
+
+  u = array(2 * w * h);
+  int *turns = array<int>(w * h);
+  flip<<<cover(w, h), block>>>(u, turns, w, h);
+  redeem<<<cover(w, h), block>>>(u, turns, array(300), w, h);
   report();
 
   // In the first row the remainder is then -1.

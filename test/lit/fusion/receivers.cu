@@ -60,6 +60,15 @@ __global__ void follow(const float *field, int *cell, int cells) {
   *cell = (*cell + int(field[*cell] > 0) + 1) % cells;
 }
 
+/// Its loads from the field cannot be told from those of its updates.
+__global__ void either(float *field, const int *cells, float *trace, bool adjoint, int w) {
+  float *cell = field + cells[threadIdx.x];
+  if (adjoint)
+    atomicAdd(cell, trace[threadIdx.x]);
+  else
+    trace[threadIdx.x] = cell[0] + cell[1] + cell[w] + cell[w + 1];
+}
+
 void chase(int w, int h) {
   float *before = array(w * h), *now = array(w * h), *next = array(w * h);
   int *cell = array<int>(1);
@@ -67,6 +76,13 @@ void chase(int w, int h) {
     wave<<<cover(w, h), block>>>(before, now, next, w, h);
     // CHECK: :[[@LINE+1]]: follow:{{.*}} (not fused: a small launch in it updates an array of its own)
     follow<<<1, 1>>>(next, cell, w * h);
+    std::swap(before, now), std::swap(now, next);
+  }
+  const int *cells = array<int>(32, w * (h - 2));
+  float *traces = array(6 * 32);
+  [[maps::iterate]] for (int t = 0; t < 6; ++t) {
+    wave<<<cover(w, h), block>>>(before, now, next, w, h);
+    either<<<1, 32>>>(next, cells, traces + t * 32, false, w);
     std::swap(before, now), std::swap(now, next);
   }
   report();
