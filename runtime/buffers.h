@@ -26,6 +26,8 @@ public:
 
   std::uintptr_t addressOf(int buffer) const { return buffers_[buffer].allocation.begin; }
   Index bytesOf(int buffer) const { return static_cast<Index>(buffers_[buffer].allocation.end - addressOf(buffer)); }
+  /// By a launch that has been resolved.
+  bool isWritten(int buffer) const { return buffers_[buffer].written; }
   void clear();
 
 private:

@@ -4,6 +4,7 @@
 #include "fuse/fuser.h"
 #include "fuse/tasks.h"
 #include "outlet.h"
+#include "sparse/narrowings.h"
 
 #include <utility>
 
@@ -25,6 +26,12 @@ void flush() {
   gather();
 }
 
+/// What follows may change any buffer.
+void interrupt() {
+  flush();
+  sparse::narrowings().clear();
+}
+
 void submitInLoop(Launch launch) {
   if (!fuser) fuser = &fuse::Fuser::acquire(launch.target->device);
   ++launches;
@@ -34,6 +41,7 @@ void submitInLoop(Launch launch) {
 void runGenerated(const Target &target, const Config &config, void **arguments, const void *merge) {
   const Kernel &kernel = *target.generated;
   const bool mayFuse = currentLoop && (currentLoop->fusions || kernel.repeat);
+  if (currentLoop && !usesOtherDevices(target.device)) sparse::narrowings().expect(kernel, config, arguments);
   // On one device, only fusion is worth holding a launch back for.
   if (!usesOtherDevices(target.device) && (!mayFuse || (shortRuns.skips(*currentLoop, config) && !fuser))) {
     if (!mayFuse) flush();
@@ -52,13 +60,13 @@ void runGenerated(const Target &target, const Config &config, void **arguments, 
 void submit(Site &site, const void *kernel, const Config &config, void **arguments, const void *merge) {
   const Target &target = targetOf(site, kernel);
   if (!target.generated || !target.accepts(config)) {
-    flush();
+    interrupt();
     cudaLaunchKernel(kernel, config.grid, config.block, arguments, config.sharedBytes, config.stream);
     return logLaunch(target, currentLoop, {{nullptr, target.generated ? "invalid configuration" : "left as it is"}});
   }
 
   if (!target.generated->audit) return runGenerated(target, config, arguments, merge);
-  flush();
+  interrupt();
   check::checkLaunch(target, config, arguments, [&] {
     runGenerated(target, config, arguments, merge);
     flush();
@@ -70,6 +78,8 @@ bool submitCopy(Site &site, void *to, const void *from, std::size_t bytes, cudaS
   if (!fuser) return false;
   const fuse::CopyStage copy{static_cast<char *>(to), static_cast<const char *>(from), static_cast<Index>(bytes)};
   if (!fuser->accepts(copy, stream)) return false;
+  const auto address = reinterpret_cast<std::uintptr_t>(to);
+  sparse::narrowings().forget({address, address + bytes});
   const Target &target = targetOf(site, &fuse::copyKernel, &fuse::copyKernel);
   submitInLoop({&target, currentLoop, stream, fuse::copyTask(copy, stream), fuser->mergeKernel()});
   return true;
@@ -92,15 +102,16 @@ Loop::Loop(Site &site)
 Loop::~Loop() {
   runtime::launchesBefore = launchesBefore_;
   if (!outermost_) return;
-  runtime::flush();
+  runtime::interrupt();
   runtime::currentLoop = nullptr;
 }
 
-Pause::Pause() : loop_(std::exchange(runtime::currentLoop, nullptr)) { runtime::flush(); }
+Pause::Pause() : loop_(std::exchange(runtime::currentLoop, nullptr)) { runtime::interrupt(); }
 
 Pause::~Pause() { runtime::currentLoop = loop_; }
 
 Sync::Sync() {
+  sparse::narrowings().clear();
   if (!runtime::fuser || !runtime::fuser->defersWait()) runtime::flush();
 }
 

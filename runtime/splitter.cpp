@@ -24,7 +24,8 @@ Footprint mergeOf(const Footprint &footprint) {
 } // namespace
 
 Splitter::Splitter(const std::vector<int> &devices, int home)
-    : devices_(devices), home_(home), plans_({static_cast<int>(devices.size())}) {}
+    : devices_(devices), home_(home), plans_({static_cast<int>(devices.size())}),
+      surveys_(static_cast<int>(devices.size())) {}
 
 bool Splitter::mayHoldBack(const Launch &launch) {
   const Footprint &footprint = launch.footprint;
@@ -56,6 +57,7 @@ const char *Splitter::admit(Launch &launch) {
     runWhole(launch, "it has no points"); // It touches nothing, so it needs no gather and no order.
     return nullptr;
   }
+  if (launch.loop) surveys_.refine(launch, buffers_, home_);
   Buffers::Resolved resolved = buffers_.resolve(footprint, home_);
   if (resolved.refusal) return resolved.refusal;
   const Partition &partition = plans_.partition(resolved.work);
@@ -131,6 +133,7 @@ void Splitter::gather() {
   if (executor_) executor_->finish(planGather(plans_.state()));
   executor_.reset();
   buffers_.clear();
+  surveys_.clear();
   plans_.restart();
 }
 

@@ -4,6 +4,7 @@
 #include "executor.h"
 #include "pending.h"
 #include "plan/cache.h"
+#include "sparse/surveys.h"
 
 namespace maps::runtime {
 
@@ -46,6 +47,7 @@ private:
 
   Buffers buffers_;
   PlanCache plans_;
+  sparse::Surveys surveys_;
   std::vector<Admitted> admitted_;
   /// The user's stream that the admitted launches and the split buffers belong to.
   cudaStream_t stream_ = nullptr;

@@ -27,3 +27,5 @@ add_test(NAME fuzz_loops COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_
                                  "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-loops")
 add_test(NAME fuzz_blocks COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run B1-6 --batch=6 --least-tiled=4
                                   "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-blocks")
+add_test(NAME fuzz_graphs COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run G1-16 --batch=16 --least-tiled=14
+                                  "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-graphs")

@@ -1,5 +1,6 @@
 # The passes never see Clang's AST. Without its headers they are much quicker to check.
-file(GLOB sources CONFIGURE_DEPENDS ir/*.cpp analysis/*.cpp transform/*.cpp schedule/*.cpp fuse/*.cpp emit/*.cpp staging/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ir/*.cpp analysis/*.cpp transform/*.cpp schedule/*.cpp fuse/*.cpp emit/*.cpp staging/*.cpp
+     sparse/*.cpp)
 add_library(mapsc_passes OBJECT ${sources})
 target_include_directories(mapsc_passes PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(mapsc_passes SYSTEM PUBLIC ${CLANG_INCLUDE_DIRS})

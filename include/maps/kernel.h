@@ -96,6 +96,10 @@ struct Partials {
   int sets = 1;
 };
 
+namespace sparse {
+class Surveyor;
+}
+
 /// One launch with its argument values. Its functions launch with <<< >>>, so errors go to cudaGetLastError.
 class Task {
 public:
@@ -108,6 +112,8 @@ public:
   virtual bool readExtents() { return true; }
   /// Needs the launch's device to be current. It may wait for the launch's stream, to read a __constant__ extent.
   virtual Footprint footprint() = 0;
+  /// Null unless it can find out where its indices lead.
+  virtual sparse::Surveyor *surveyor() { return nullptr; }
   /// Runs the whole launch on the current device, on the user's buffers and stream.
   virtual Outcome run() = 0;
   /// Runs the points of `part` on the current device, with `arrays` in place of Footprint::arrays. A pointer may lie

@@ -12,8 +12,10 @@
 
 namespace maps {
 
-template <class Stage, class... Interiors> class Launcher final : public StageTask<Stage> {
+template <class Stage, class... Interiors> class Launcher : public StageTask<Stage> {
   using Base = StageTask<Stage>;
+
+protected:
   using Base::stage_, Base::stream_, Base::domainOf, Base::recall, Base::threadsOf;
 
 public:

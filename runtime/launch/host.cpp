@@ -126,7 +126,7 @@ Seen lastSeen(const void *kernel, void *stage, Index *latest, int count, Index k
     id = runtime::allocationId(values);
     std::array arguments = {static_cast<void *>(&values), stage};
     // Where this fails they stay zero, and the first launch corrects them.
-    runAlone(kernel, arguments.data());
+    if (stage) runAlone(kernel, arguments.data());
   }
   std::copy_n(static_cast<volatile Index *>(values), count, latest);
   bool changed = !std::equal(previous.begin(), previous.end(), latest);

@@ -41,15 +41,6 @@ Region coverOf(const Access &access, const Box &points, int cutAxis) {
   return cover;
 }
 
-std::vector<Box> cut(const Box &domain, int axis, int devices) {
-  const Index share = domain.extent(axis) / devices, spare = domain.extent(axis) % devices;
-  const auto start = [&](Index device) { return domain.lo[axis] + device * share + std::min(device, spare); };
-  std::vector<Box> parts(devices);
-  for (int device = 0; device < devices; ++device)
-    parts[device] = slice(domain, axis, start(device), start(device + 1));
-  return parts;
-}
-
 bool writesAreApart(const Partition &candidate) {
   std::vector<Region> taken(candidate.work.bufferBytes.size());
   for (const Box &part : candidate.parts) {
@@ -111,6 +102,15 @@ Box slice(Box box, int axis, Index lo, Index hi) {
   box.lo[axis] = lo;
   box.hi[axis] = hi;
   return box;
+}
+
+std::vector<Box> cut(const Box &domain, int axis, int devices) {
+  const Index share = domain.extent(axis) / devices, spare = domain.extent(axis) % devices;
+  const auto start = [&](Index device) { return domain.lo[axis] + device * share + std::min(device, spare); };
+  std::vector<Box> parts(devices);
+  for (int device = 0; device < devices; ++device)
+    parts[device] = slice(domain, axis, start(device), start(device + 1));
+  return parts;
 }
 
 std::vector<Touched> Partition::touchedBy(const Box &points) const {

@@ -50,6 +50,9 @@ struct Partition {
 /// Parts are even, except that a small launch, such as a boundary kernel, goes where `layouts` say that its data is.
 Partition partition(Work work, int devices, std::vector<Layout> layouts = {});
 
+/// Even parts, one for each device.
+std::vector<Box> cut(const Box &domain, int axis, int devices);
+
 /// The points of `box` from `lo` to `hi` along `axis`.
 Box slice(Box box, int axis, Index lo, Index hi);
 

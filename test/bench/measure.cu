@@ -100,5 +100,6 @@ template <class T> Agreement DeviceArray<T>::compare(const DeviceArray &referenc
 }
 
 template class DeviceArray<std::uint8_t>;
+template class DeviceArray<int>;
 template class DeviceArray<float>;
 template class DeviceArray<double>;

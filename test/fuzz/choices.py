@@ -13,7 +13,8 @@ class CaseId:
     """A seed, and the decisions that take their simplest option instead.
 
     Written as `17` or `17:edge,layout` for a window kernel. Another family has its letter in front: `L17` is a loop
-    or a pipeline, `B17` a kernel with blocks or a permutation, and `R17` one with atomics.
+    or a pipeline, `B17` a kernel with blocks or a permutation, `R17` one with atomics, and
+    `G17` one that follows the edges of a graph.
     """
 
     seed: int

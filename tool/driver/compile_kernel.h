@@ -26,6 +26,8 @@ struct KernelOptions {
   bool check = false;
   /// Stages whatever loads can be, as if every array were claimed to be a block and a permutation.
   bool stagesAll = false;
+  /// Looks for rows of edges, as if every array were claimed to be part of a sparse structure.
+  bool findsRows = false;
 };
 
 /// Says whether nvcc's device pass may see a declaration differently from this parse, and where that is decided.

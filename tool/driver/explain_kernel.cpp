@@ -1,5 +1,6 @@
 #include "driver/plan_kernel.h"
 
+#include "sparse/explain.h"
 #include "staging/explain.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -78,7 +79,8 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     const ir::Claims *claims = claimsOn(array, kernel);
     ir::Location location = kernel.location;
     for (auto claim : {&ir::Claims::reductive, &ir::Claims::append, &ir::Claims::scatter, &ir::Claims::irregular,
-                       &ir::Claims::injective, &ir::Claims::window, &ir::Claims::permutation, &ir::Claims::block})
+                       &ir::Claims::injective, &ir::Claims::window, &ir::Claims::permutation, &ir::Claims::block,
+                       &ir::Claims::adjacency, &ir::Claims::traversal})
       if (const std::optional<ir::Claim> &made = claims ? claims->*claim : std::nullopt) location = made->location;
     auto touched = [&](bool writes, bool anywhere) {
       return llvm::any_of(stage.footprint.touches, [&](const Touch &touch) {
@@ -94,15 +96,16 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     };
     std::vector<std::string> uses;
     auto reach = plan.verdict.reaches.find(array);
-    if (std::string staged = staging::useOf(array, stage.staged); !staged.empty())
+    const std::string role = stage.rows ? sparse::useOf(array, *stage.rows) : "";
+    if (std::string staged = role + staging::useOf(array, stage.staged); !staged.empty())
       uses.push_back(staged);
     else if (viewed(false) && reach != plan.verdict.reaches.end())
       uses.push_back("is a window, read " + reachText(reach->second, rank));
     else if (touched(false, false) && !touched(false, true))
       uses.emplace_back("is read through the cache");
-    if (touched(false, true)) uses.emplace_back("may be read anywhere, so each device needs all of it");
+    if (touched(false, true) && role.empty()) uses.emplace_back("may be read anywhere, so each device needs all of it");
     if (touched(true, false))
-      uses.emplace_back(viewed(true) || (!stage.staged.empty() && claims && claims->injective)
+      uses.emplace_back(viewed(true) || ((!stage.staged.empty() || stage.rows) && claims && claims->injective)
                             ? "is injective"
                             : "is written in program order");
     if (touched(true, true)) uses.emplace_back("may be written anywhere");
@@ -135,7 +138,12 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     remark(kernel.location, "schedule: " + llvm::join(schedules, "; where rows are not aligned, "));
   }
   for (std::string &text : staging::describe(stage.staged)) remark(kernel.location, std::move(text));
-  if (stage.interiors.empty() && !stage.totals.all.empty()) remark(kernel.location, "schedule: the source's threads");
+  if (stage.rows)
+    llvm::append_range(remarks, sparse::describe(*stage.rows, kernel.location));
+  else if (plan.coalesces)
+    remark(kernel.location, "schedule: the source's threads, whose loads of the edges coalesce");
+  else if (stage.interiors.empty() && !stage.totals.all.empty())
+    remark(kernel.location, "schedule: the source's threads");
   if (plan.unfused) remark(plan.unfused->location, "its launches are not fused: " + plan.unfused->reason);
   if (stage.member) remark(kernel.location, partInPass(stage));
   if (!stage.interiors.empty()) {

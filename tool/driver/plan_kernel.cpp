@@ -1,6 +1,8 @@
 #include "driver/plan_kernel.h"
 
 #include "ir/print.h"
+#include "sparse/claims.h"
+#include "sparse/plan.h"
 #include "staging/claims.h"
 #include "staging/plan.h"
 #include "transform/batch.h"
@@ -140,6 +142,7 @@ private:
     plan.verdict =
         checkClaims(kernel_, form->everywhere.accesses, general.live, general.interior.bounds, form->mapping, algebra_);
     llvm::append_range(plan.verdict.errors, staging::checkClaims(kernel_, general.live, form->mapping));
+    llvm::append_range(plan.verdict.errors, sparse::checkClaims(kernel_, form->everywhere.accesses));
     plan.ordinary = general.ordinary;
     plan.everywhere = form->everywhere.accesses;
     plan.interior = general.accesses;
@@ -149,7 +152,7 @@ private:
       stage.windows = windowConditions(kernel_, general.interior.views, form->mapping.rank(), algebra_);
     if (const Access *access = unorderable(form->everywhere.accesses, form->lifted)) {
       plan.untiled = {access->location, "this access is not to an array among its arguments, and must stay in order"};
-    } else if (!stageLoads(*form, edges, general, plan)) {
+    } else if (!cutRows(*form, plan) && !stageLoads(*form, edges, general, plan)) {
       if (versions.size() == 1) specialiseRadius(*form, edges, general, stage.interiors);
       for (const Version &version : versions)
         if (!version.failure) stage.interiors.push_back(version.interior);
@@ -167,6 +170,21 @@ private:
         stage.arrays.push_back(array);
     stage.loaded = algebra_.loadedValues();
     return plan;
+  }
+
+  /// Plans a kernel with a sparse structure. Returns false where no loop reads one.
+  bool cutRows(const Form &form, KernelPlan &plan) {
+    auto isSparse = [](const ir::Claims &claims) { return claims.adjacency || claims.traversal; };
+    if (!options_.findsRows && llvm::none_of(kernel_.claims, isSparse)) return false;
+    // --check compares bits.
+    sparse::Plan found =
+        sparse::plan(form.body, form.mapping, totals_, kernel_.reassociates && !options_.check, algebra_, pool_);
+    if (!found.rows && !found.obstacle && !found.coalesces) return false;
+    plan.stage.rows = std::move(found.rows);
+    plan.untiled = found.obstacle, plan.coalesces = found.coalesces;
+    if (options_.looped) plan.unfused = {kernel_.location, "it follows the edges of a sparse structure"};
+    plan.stage.member.reset();
+    return true;
   }
 
   /// Plans a kernel with blocks or permutations. Returns false where it is better tiled like any other.

@@ -16,6 +16,8 @@ struct KernelPlan {
   std::optional<ir::Refusal> shortfall;
   /// Why its launches share no pass with others, where a loop launches it.
   std::optional<ir::Refusal> unfused;
+  /// Its threads read a sparse structure in step, and need no schedule.
+  bool coalesces = false;
   analysis::Verdict verdict;
   /// Refers to the kernel's variables and the algebra's atoms.
   emit::Stage stage;

@@ -3,6 +3,7 @@
 #include "analysis/claims.h"
 #include "emit/member.h"
 #include "emit/totals.h"
+#include "sparse/text.h"
 #include "staging/text.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -22,6 +23,7 @@ public:
     variables_ = ir::mentionedIn(stage.thread);
     variables_.merge(ir::mentionedIn(stage.point));
     for (AtomRef array : stage.arrays) variables_.insert(array->variable);
+    if (stage.rows) sparse::reserveNames(members_.names);
     // Members are named first, so that a local never takes an argument's name.
     for (ir::VariableRef variable : variables_)
       if (variable->argument >= 0 && variable->storage != ir::Storage::Register) members_.names.of(variable);
@@ -41,6 +43,9 @@ public:
       names.push_back(names.size() == 1 ? "Interior" : "Interior" + std::to_string(names.size()));
       interiors += "\n" + staging::toCuda(body, names.back(), stage_.mapping, members_, host_);
     }
+    if (stage_.rows)
+      interiors += "\n" + sparse::toCuda(*stage_.rows, gathers() ? "maps::reduce::Ungathered<Stage>" : "Stage",
+                                         stage_.arrays, members_, host_);
     auto member = [&] {
       return stage_.member ? "\n" + memberText(stage_, llvm::ArrayRef(names).drop_front(), variables_, members_, host_)
                            : "";
@@ -50,10 +55,13 @@ public:
     std::string text;
     llvm::raw_string_ostream out(text);
     if (ir::firstAtomic(stage_.thread)) out << "#include <maps/reduce/launcher.h>\n";
+    if (stage_.rows) out << "#include <maps/sparse/launcher.h>\n";
     out << "namespace " << space << " {\nusing namespace maps::terms;\n\n" << stageText() << interiors;
     out << member();
+    if (stage_.rows) names = {"Stage", "Rows", gathers() ? "maps::reduce::Launcher<Stage>" : "maps::Launcher<Stage>"};
     out << "\nconst maps::Kernel kernel = maps::"
-        << (gathers()   ? "reduce::kernelOf<"
+        << (stage_.rows ? "sparse::kernelOf<"
+            : gathers() ? "reduce::kernelOf<"
             : repeats() ? "repeatingKernelOf<"
                         : "kernelOf<")
         << llvm::join(names, ", ") << ">(\"";

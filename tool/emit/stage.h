@@ -7,6 +7,7 @@
 #include "fuse/member.h"
 #include "schedule/schedule.h"
 #include "schedule/time_tile.h"
+#include "sparse/rows.h"
 #include "staging/body.h"
 #include "transform/jam.h"
 
@@ -57,6 +58,8 @@ struct Stage {
   std::vector<Interior> interiors;
   /// The same for bodies whose loads are staged by a block. A stage has one kind or the other.
   std::vector<staging::Body> staged;
+  /// Or it has neither, and its loop runs over the edges of a sparse structure.
+  std::optional<sparse::Rows> rows;
   /// Set where a loop launches it, and it can share a pass.
   std::optional<fuse::Member> member;
   /// Some product is fused with a sum.

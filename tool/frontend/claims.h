@@ -11,6 +11,8 @@ namespace mapsc::frontend {
 enum class ClaimKind {
   Block,
   Permutation,
+  Adjacency,
+  Traversal,
   Reassociate,
   Window,
   Injective,

@@ -255,6 +255,8 @@ std::optional<ir::Refusal> Lowering::run(const FunctionDecl &function, const Ker
     for (const Claim &claim : llvm::concat<const Claim>(claims.defaults, pointer.claims))
       if (claim.kind == ClaimKind::Block || claim.kind == ClaimKind::Permutation)
         (claim.kind == ClaimKind::Block ? lowered.block : lowered.permutation) = lowerClaim(claim);
+      else if (claim.kind == ClaimKind::Adjacency || claim.kind == ClaimKind::Traversal)
+        (claim.kind == ClaimKind::Adjacency ? lowered.adjacency : lowered.traversal) = lowerClaim(claim);
       else if (claim.kind != ClaimKind::Reassociate)
         (claim.kind == ClaimKind::Window      ? lowered.window
          : claim.kind == ClaimKind::Injective ? lowered.injective

@@ -106,7 +106,6 @@ private:
   void addClaim(std::vector<Claim> &claims, const Attribute &attribute, const DeclContext &owner) {
     result_.any = true;
     std::optional<std::vector<Expr *>> arguments = checkedArguments(attribute, owner);
-    if (!attribute.kind->claim) return obstruct(attribute, "mapsc has no schedule for " + attribute.quoted() + " yet");
     if (!arguments)
       return obstruct(attribute, "the arguments of " + attribute.quoted() +
                                      " cannot be read in the kernel's definition; write the attribute there");

@@ -22,14 +22,14 @@ struct Claims {
   std::string name;
   int argument = 0;
   std::int64_t argumentOffset = 0;
-  std::optional<Claim> block, permutation;
+  std::optional<Claim> block, permutation, adjacency, traversal;
   std::optional<Claim> window, injective, shape, irregular, scatter;
   std::optional<Claim> reductive, append;
   /// The size of what it points to.
   std::int64_t elementBytes = 1;
 
   /// It may be read at any distance from the point.
-  bool isReadAfar() const { return irregular || block || permutation; }
+  bool isReadAfar() const { return irregular || block || permutation || adjacency || traversal; }
 };
 
 struct Kernel {

@@ -82,6 +82,25 @@ std::map<std::pair<int, std::int64_t>, Wanted> stagedArrays(const clang::Functio
   return arrays;
 }
 
+/// The same for the arrays of a sparse structure.
+std::map<std::pair<int, std::int64_t>, Wanted> sparseArrays(const clang::FunctionDecl &function,
+                                                            CompilerDependence dependsOnCompiler) {
+  ir::Kernel kernel;
+  Algebra algebra;
+  lowerKernel(function, {}, kernel, dependsOnCompiler);
+  std::map<std::pair<int, std::int64_t>, Wanted> arrays;
+  const KernelPlan plan = planKernel(kernel, algebra, {.findsRows = true});
+  if (!plan.stage.rows) return arrays;
+  for (AtomRef array : llvm::make_first_range(plan.stage.rows->roles)) {
+    const bool walks = plan.stage.rows->followsFrontier;
+    const bool stored = llvm::any_of(plan.everywhere, [&](const Access &access) {
+      return access.stores && rootsOf(access.address).contains(array);
+    });
+    arrays[placeOf(array)] = {.adjacency = !walks, .traversal = walks, .scatter = stored};
+  }
+  return arrays;
+}
+
 /// The first error that the kernel would have with these claims, such as a race.
 std::optional<ir::Refusal> objection(const clang::FunctionDecl &function, CompilerDependence dependsOnCompiler,
                                      std::vector<ir::Claims> claims) {
@@ -101,6 +120,8 @@ ir::Claims claimsOf(AtomRef array, const Wanted &wanted) {
   if (wanted.injective) claims.injective.emplace();
   if (wanted.block) claims.block.emplace();
   if (wanted.permutation) claims.permutation.emplace();
+  if (wanted.adjacency) claims.adjacency.emplace();
+  if (wanted.traversal) claims.traversal.emplace();
   if (wanted.reductive) claims.reductive.emplace();
   if (wanted.append) claims.append.emplace();
   if (wanted.scatter) claims.scatter.emplace();
@@ -138,6 +159,8 @@ void Wanted::widen(const Wanted &other) {
   injective |= other.injective;
   block |= other.block;
   permutation |= other.permutation;
+  adjacency |= other.adjacency;
+  traversal |= other.traversal;
   if (other.reductive) bins = !reductive || (bins && other.bins) ? std::max(bins, other.bins) : 0;
   reductive |= other.reductive;
   append |= other.append;
@@ -151,6 +174,8 @@ std::string Wanted::text() const {
   if (window) attributes.push_back("maps::window" + (numbers.empty() ? "" : "(" + llvm::join(numbers, ", ") + ")"));
   if (block) attributes.emplace_back("maps::block");
   if (permutation) attributes.emplace_back("maps::permutation");
+  if (adjacency) attributes.emplace_back("maps::adjacency");
+  if (traversal) attributes.emplace_back("maps::traversal");
   if (injective) attributes.emplace_back("maps::injective");
   if (reductive) attributes.push_back("maps::reductive" + (bins ? "(" + std::to_string(bins) + ")" : ""));
   if (append) attributes.emplace_back("maps::append");
@@ -165,15 +190,16 @@ Inference infer(const clang::FunctionDecl &function, CompilerDependence dependsO
   lowerKernel(function, {}, kernel, dependsOnCompiler);
   kernel.claims = trialsForAtomics(trial);
   KernelPlan plan = planKernel(kernel, algebra, {});
-  if (plan.refusal || plan.untiled) return {plan.refusal ? plan.refusal : plan.untiled};
+  const auto sparse = sparseArrays(function, dependsOnCompiler);
+  if (plan.refusal || (plan.untiled && sparse.empty())) return {plan.refusal ? plan.refusal : plan.untiled};
 
   Inference inference;
   std::vector<ir::Claims> claims;
   // The weights of a window are swept too, but its own schedules serve it better.
-  auto staged = isPointwise(plan) ? stagedArrays(function, dependsOnCompiler) : decltype(inference.pointers)();
+  auto staged = sparse.empty() && isPointwise(plan) ? stagedArrays(function, dependsOnCompiler) : sparse;
   for (AtomRef array : plan.stage.arrays) {
     Wanted &wanted = inference.pointers[placeOf(array)] = wantedFor(array, plan, takesTemplateValues(function));
-    if (auto found = staged.find(placeOf(array)); found != staged.end()) {
+    if (auto found = staged.find(placeOf(array)); found != staged.end() && !wanted.reductive && !wanted.append) {
       found->second.injective = wanted.injective;
       wanted = found->second;
     }

@@ -9,13 +9,16 @@ namespace mapsc::suggest {
 /// The attributes for one pointer.
 struct Wanted {
   bool window = false, injective = false, block = false, permutation = false;
+  bool adjacency = false, traversal = false;
   bool reductive = false, append = false, scatter = false;
   /// The count for `reductive`; 0 for none.
   std::int64_t bins = 0;
   /// One for each axis; none where no numbers always hold.
   std::vector<std::int64_t> radii;
 
-  bool any() const { return window || injective || block || permutation || reductive || append || scatter; }
+  bool any() const {
+    return window || injective || block || permutation || adjacency || traversal || reductive || append || scatter;
+  }
   /// Makes these true of another use of the pointer too.
   void widen(const Wanted &other);
   /// `[[maps::window(1), maps::injective]]`

@@ -44,8 +44,8 @@ struct Seen {
 };
 
 /// Copies to `latest` the `count` values that a kernel last reported. The first time, `kernel` reports them; it takes
-/// their address and `stage`. Each device has its own, and so has each `key`, since a program that moves between grids
-/// changes its extents along with its launches.
+/// their address and `stage`, and with no stage they start at zero. Each device has its own, and so has each `key`,
+/// since a program that moves between grids changes its extents along with its launches.
 Seen lastSeen(const void *kernel, void *stage, Index *latest, int count, Index key);
 
 } // namespace maps::host

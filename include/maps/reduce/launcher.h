@@ -8,10 +8,12 @@
 
 namespace maps::reduce {
 
-template <class Stage, class... Interiors> class Launcher final : public StageTask<Stage> {
+template <class Stage, class... Interiors> class Launcher : public StageTask<Stage> {
   using Base = StageTask<Stage>;
-  using Base::stage_, Base::stream_, Base::domainOf, Base::recall, Base::threadsOf;
   using Gathering = GatheringOf<Stage>;
+
+protected:
+  using Base::stage_, Base::stream_, Base::domainOf, Base::recall, Base::threadsOf;
 
 public:
   using Base::Base;

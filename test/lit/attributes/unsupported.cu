@@ -2,9 +2,6 @@
 // RUN: %mapsc %s -o %t.cu 2>&1 | FileCheck %s --implicit-check-not=warning:
 // RUN: sed 's://.*::' %t.cu | not grep 'maps::launch\|maps::Loop'
 
-// CHECK: :[[@LINE+1]]:21: warning: 'b' is left as it is: mapsc has no schedule for 'maps::adjacency' yet
-__global__ void b([[maps::adjacency]] int *p, [[maps::permutation]] int *q, [[maps::traversal]] int *r) {}
-
 // CHECK: :[[@LINE+1]]:27: warning: 'unnamed' is left as it is: the arguments of 'maps::window' cannot be read in the kernel's definition; write the attribute there
 __global__ void unnamed([[maps::window(r)]] const float *in, int r);
 __global__ void unnamed(const float *in, int) {}

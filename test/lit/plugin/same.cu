@@ -27,8 +27,8 @@ __global__ void smooth([[maps::window(RADIUS)]] const float *in, [[maps::injecti
   if (i > 0 && i < n - 1) out[i] = 0.25f * in[i - 1] + 0.5f * in[i] + 0.25f * in[i + 1];
 }
 
-// CHECK: :[[@LINE+1]]:26: warning: 'gather' is left as it is
-__global__ void gather([[maps::traversal]] const float *in) {}
+// CHECK: :[[@LINE+1]]:63: warning: 'gather' is left as it is
+__global__ void gather([[maps::traversal]] const float *in) { asm("exit;"); }
 
 void run(float *a, float *b, int n) {
   [[maps::iterate]] for (int t = 0; t < 4; ++t)

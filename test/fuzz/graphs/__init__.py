@@ -1,0 +1,1 @@
+"""Random kernels that follow the edges of a sparse structure."""
