@@ -9,6 +9,7 @@ namespace maps::runtime {
 namespace {
 
 constexpr const char *sharedSink = "an array that is written anywhere has no allocation of its own";
+constexpr const char *unknownBounds = "the bounds of an array are not known";
 
 /// Widens a read such as `source[t]` to whole pages, so that the launches of many steps share one plan.
 void widenUniformRead(Access &access) {
@@ -81,7 +82,7 @@ Buffers::Resolved Buffers::resolve(const Footprint &footprint, int home) {
     buffer.written |= access.kind != Access::Kind::Read;
     buffer.accessed = true;
     if (std::exchange(access.anywhere, false)) {
-      if (mayLeadOutside(pointer, buffer.allocation)) return refuse("the bounds of an array are not known");
+      if (mayLeadOutside(pointer, buffer.allocation)) return refuse(unknownBounds);
       if (access.kind == Access::Kind::Write) access.kind = Access::Kind::MayWrite;
       access.address = {};
       access.bytes = static_cast<Index>(buffer.allocation.end - buffer.allocation.begin);
@@ -96,6 +97,7 @@ Buffers::Resolved Buffers::resolve(const Footprint &footprint, int home) {
   for (const Sink &sink : footprint.sinks) {
     const int number = result.bufferOfArray[sink.array] = find(footprint.arrays[sink.array], home);
     if (number == none || buffers_[number].accessed) return refuse(sharedSink);
+    if (mayLeadOutside(footprint.arrays[sink.array], buffers_[number].allocation)) return refuse(unknownBounds);
     buffers_[number].written = true, buffers_[number].sink = {sink.writer, footprint.arrays[sink.array]};
   }
 

@@ -21,6 +21,23 @@ Footprint mergeOf(const Footprint &footprint) {
   return merge;
 }
 
+/// Lets each device store to its own copy of an array whose places data picks, unless the launch is too small to be
+/// worth those copies.
+void sinkScatters(Launch &launch) {
+  constexpr Index mostBytesForPoint = 4096;
+  Footprint &footprint = launch.footprint;
+  if (footprint.unsplittable) return;
+  for (const int array : std::exchange(footprint.scattered, {})) {
+    const auto isOwn = [&](const Access &access) { return access.array == array; };
+    const auto [begin, end] = allocationOf(footprint.arrays[array]);
+    if (std::ranges::none_of(footprint.accesses, [&](const Access &use) { return isOwn(use) && use.anywhere; }) ||
+        static_cast<Index>(end - begin) / mostBytesForPoint > footprint.domain.points())
+      continue;
+    std::erase_if(footprint.accesses, isOwn);
+    footprint.sinks.push_back({array, launch.target, false});
+  }
+}
+
 } // namespace
 
 Splitter::Splitter(const std::vector<int> &devices, int home)
@@ -38,6 +55,7 @@ bool Splitter::mayHoldBack(const Launch &launch) {
 
 void Splitter::run(std::span<Launch> launches) {
   for (Launch &launch : launches) {
+    sinkScatters(launch);
     // Segments were filled in the order of one stream. Another may have written the buffers since.
     if (std::exchange(stream_, launch.stream) != launch.stream || buffers_.conflicts(launch.footprint, home_)) gather();
     if (const char *refusal = admit(launch)) {

@@ -65,6 +65,8 @@ struct Footprint {
   std::vector<Access> accesses;
   std::vector<Symbol> symbols;
   std::vector<Sink> sinks;
+  /// Arrays that are only stored to, and no element with different values by two points. They may become sinks.
+  std::vector<int> scattered;
   /// For a task that is split in phases: what its devices' partial results are added to, as the accesses of one point.
   std::vector<Access> totals;
   /// The size of one device's partial results.

@@ -37,8 +37,7 @@ public:
   }
 
   Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) override {
-    Stage stage = stage_;
-    for (void *member : stage.arrays()) std::memcpy(member, arrays++, sizeof(void *));
+    const Stage stage = Base::stageOn(arrays);
     Outcome outcome{"point by point", nullptr};
     if (part.empty() || tile(stage, part, stream, nullptr, outcome)) return outcome;
     Rim rim = rimOf(part, {}, device::pointThreads);

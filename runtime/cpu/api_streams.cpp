@@ -25,6 +25,10 @@ struct CUgraphExec_st {
   std::vector<Action> actions;
 };
 
+struct CUuserObject_st {
+  std::shared_ptr<void> object;
+};
+
 namespace {
 
 template <class T> using Handles = std::map<T *, std::unique_ptr<T>>;
@@ -191,8 +195,11 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
                                      size_t *numDependencies_out) {
   if (const cudaError_t error = cudaStreamIsCapturing(stream, captureStatus_out)) return error;
   return api([&] {
-    require(!graph_out && !dependencies_out && !edgeData_out && !numDependencies_out, cudaErrorNotSupported);
-    if (const Capture *capture = captureOf(streamOf(stream)); capture && id_out) *id_out = capture->id;
+    require(!dependencies_out && !edgeData_out && !numDependencies_out, cudaErrorNotSupported);
+    Capture *capture = captureOf(streamOf(stream));
+    if (capture && id_out) *id_out = capture->id;
+    // It serves only to take user objects.
+    if (graph_out) *graph_out = reinterpret_cast<cudaGraph_t>(capture);
   });
 }
 
@@ -201,6 +208,23 @@ cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode) {
     require(mode != nullptr);
     std::swap(*mode, threadCaptureMode());
   });
+}
+
+cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy,
+                                 unsigned initialRefcount, unsigned /*flags*/) {
+  return api([&] {
+    require(initialRefcount == 1, cudaErrorNotSupported);
+    output(object_out, create(CUuserObject_st{{ptr, destroy}}));
+  });
+}
+
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned count, unsigned flags) {
+  const cudaError_t status = api([&] {
+    require(graph && !forever<Handles<CUgraph_st>>().contains(graph) && count == 1 && flags == cudaGraphUserObjectMove,
+            cudaErrorNotSupported);
+    reinterpret_cast<Capture *>(graph)->userObjects.push_back(lookUp(object).object);
+  });
+  return status ? status : destroy(object);
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long /*flags*/) {

@@ -177,6 +177,8 @@ std::vector<Action> endCapture(Stream &stream) {
   require(!capture->invalidated, cudaErrorStreamCaptureInvalidated);
   require(std::ranges::count(stream.captured.follows, true) == std::ssize(capture->actions),
           cudaErrorStreamCaptureUnjoined);
+  // Each copy of the last action holds the user objects, and so does each launch until it has run.
+  if (!capture->userObjects.empty()) capture->actions.emplace_back([held = std::move(capture->userObjects)] {});
   return std::move(capture->actions);
 }
 

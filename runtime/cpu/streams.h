@@ -57,6 +57,7 @@ struct Capture {
 
   bool invalidated = false, ended = false;
   std::uint64_t id = uniqueId();
+  std::vector<std::shared_ptr<void>> userObjects{};
 };
 
 Stream &createStream(bool blocking, int priority);

@@ -66,6 +66,4 @@ inline Margin operator|(Margin a, const Margin &b) {
 }
 
 inline int across(const Margin &margin, int axis) { return margin.lo[axis] + margin.hi[axis]; }
-inline Index ceilDiv(Index a, Index b) { return (a + b - 1) / b; }
-
 } // namespace maps::fuse

@@ -1,8 +1,6 @@
 #include "fuse/spares.h"
 
-#include "machine.h"
-#include "quietly.h"
-#include "relaxed_capture.h"
+#include "pool.h"
 
 #include <utility>
 
@@ -12,29 +10,11 @@ namespace {
 /// A cell has the same address modulo this in both copies.
 constexpr std::uintptr_t alignment = 256;
 
-void giveBack(char *memory, cudaStream_t stream) {
-  if (!memory) return;
-  const runtime::RelaxedCapture relaxed;
-  runtime::require(cudaFreeAsync(memory, stream));
-}
-
 } // namespace
-
-char *Spares::allocate(Index bytes, cudaStream_t stream) {
-  void *memory = nullptr;
-  const bool made = runtime::quietly([&] {
-    const runtime::RelaxedCapture relaxed;
-    int device = 0;
-    cudaGetDevice(&device);
-    const cudaError_t status = pool_ ? cudaSuccess : runtime::createPool(device, pool_);
-    return status ? status : cudaMallocFromPoolAsync(&memory, bytes, pool_, stream);
-  });
-  return made ? static_cast<char *>(memory) : nullptr;
-}
 
 bool Spares::reserve(const Scene &scene, int slot, cudaStream_t stream) {
   const Allocation range = scene.slots[slot].range();
-  char *memory = allocate(static_cast<Index>(range.end - range.begin + range.begin % alignment), stream);
+  char *memory = runtime::borrow(static_cast<Index>(range.end - range.begin + range.begin % alignment), stream);
   if (!memory) return false;
   scene_ = &scene;
   memory_.resize(scene.slots.size());
@@ -45,15 +25,15 @@ bool Spares::reserve(const Scene &scene, int slot, cudaStream_t stream) {
 char *Spares::table(Use use, Index bytes, cudaStream_t stream) {
   Table &table = tables_[use];
   if (bytes <= table.bytes) return table.memory;
-  giveBack(table.memory, stream);
-  table.memory = allocate(bytes, stream);
+  runtime::giveBack(table.memory, stream);
+  table.memory = runtime::borrow(bytes, stream);
   table.bytes = table.memory ? bytes : 0;
   return table.memory;
 }
 
 void Spares::release(cudaStream_t stream) {
-  for (char *memory : memory_) giveBack(memory, stream);
-  for (Table &table : tables_) giveBack(std::exchange(table, {}).memory, stream);
+  for (char *memory : memory_) runtime::giveBack(memory, stream);
+  for (Table &table : tables_) runtime::giveBack(std::exchange(table, {}).memory, stream);
   memory_.clear();
   scene_ = nullptr;
 }

@@ -23,16 +23,12 @@ public:
   char *cornerOf(const Scene &scene, int slot, Place place) const;
 
 private:
-  char *allocate(Index bytes, cudaStream_t stream);
-
   const Scene *scene_ = nullptr;
   std::vector<char *> memory_;
   struct Table {
     char *memory = nullptr;
     Index bytes = 0;
   } tables_[2];
-  /// A pool outlives cudaDeviceReset.
-  cudaMemPool_t pool_ = nullptr;
 };
 
 } // namespace maps::fuse

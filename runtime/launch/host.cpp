@@ -30,15 +30,16 @@ Gpu currentGpu() {
   return gpu;
 }
 
-bool allowSharedMemory(const void *kernel, std::size_t bytes) {
-  if (bytes <= withoutAsking) return true;
+bool allowSharedMemory(const void *kernel, std::size_t bytes, std::size_t staticBytes) {
+  if (bytes + staticBytes <= withoutAsking) return true;
   // Always the device's limit, so that threads that launch one kernel with different needs cannot undo each other.
   int device = 0, most = 0;
   return runtime::quietly([&] { return cudaGetDevice(&device); }) && runtime::quietly([&] {
            return cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
          }) &&
-         bytes <= static_cast<std::size_t>(most) && runtime::quietly([&] {
-           return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most);
+         bytes + staticBytes <= static_cast<std::size_t>(most) && runtime::quietly([&] {
+           return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                       most - static_cast<int>(staticBytes));
          });
 }
 

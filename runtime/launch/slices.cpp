@@ -1,8 +1,8 @@
 #include "maps/launch/slices.h"
 
 #include "driver.h"
-#include "machine.h"
 #include "maps/launch/host.h"
+#include "pool.h"
 #include "quietly.h"
 #include "relaxed_capture.h"
 
@@ -47,7 +47,6 @@ const Blas &blas() {
 }
 
 struct Device {
-  cudaMemPool_t pool = nullptr;
   /// Held from setting the handle's stream until its last call.
   std::mutex inUse;
   void *handle = nullptr;
@@ -88,7 +87,7 @@ bool isCapturing(cudaStream_t stream) {
   return !runtime::quietly([&] { return cudaStreamIsCapturing(stream, &status); }) || status;
 }
 
-Index roundedUp(Index count, Index unit) { return (count + unit - 1) / unit * unit; }
+Index roundedUp(Index count, Index unit) { return ceilDiv(count, unit) * unit; }
 
 } // namespace
 
@@ -107,13 +106,9 @@ Workspace::Workspace(const StagedPlan &plan, cudaStream_t stream) : stream_(stre
   Device &device = currentDevice(number);
   const std::scoped_lock lock(device.inUse);
   const runtime::RelaxedCapture relaxed;
-  void *memory = nullptr;
-  if ((!always && !prepareHandle(device, number)) || !runtime::quietly([&] {
-        const cudaError_t status = device.pool ? cudaSuccess : runtime::createPool(number, device.pool);
-        const Index bytes = sumBytes + digitBytes + (rows + columns) * sizeof(Scale);
-        return status ? status : cudaMallocFromPoolAsync(&memory, bytes, device.pool, stream);
-      }))
-    return;
+  if (!always && !prepareHandle(device, number)) return;
+  void *memory = runtime::borrow(sumBytes + digitBytes + (rows + columns) * Index{sizeof(Scale)}, stream);
+  if (!memory) return;
 
   auto *digits = static_cast<signed char *>(memory) + sumBytes;
   auto *scales = reinterpret_cast<Scale *>(digits + digitBytes);
@@ -136,11 +131,7 @@ Workspace::Workspace(const StagedPlan &plan, cudaStream_t stream) : stream_(stre
   library_ = always ? nullptr : device.handle;
 }
 
-Workspace::~Workspace() {
-  if (!product_.sums) return;
-  const runtime::RelaxedCapture relaxed;
-  cudaFreeAsync(product_.sums, stream_);
-}
+Workspace::~Workspace() { runtime::giveBack(product_.sums, stream_); }
 
 bool Workspace::multiply() const {
   constexpr int one = 1, zero = 0;

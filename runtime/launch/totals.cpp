@@ -1,3 +1,4 @@
+#include "maps/launch/domain.h"
 #include "maps/launch/host.h"
 #include "maps/reduce/place.h"
 
@@ -22,7 +23,7 @@ constexpr Index mostBins = INT32_MAX, manyBins = 1 << 16, mostGuessedSums = 1 <<
 constexpr Index alignment = 16, mostPartialBytes = Index{256} << 20;
 constexpr int banks = 32;
 
-Index aligned(Index bytes) { return (bytes + alignment - 1) / alignment * alignment; }
+Index aligned(Index bytes) { return ceilDiv(bytes, alignment) * alignment; }
 
 Index addressOf(const void *pointer) { return reinterpret_cast<Index>(pointer); }
 
@@ -79,11 +80,19 @@ bool Totals::sharesAllocation(const std::vector<void *> &arrays) const {
   for (int number = 0; number < count_; ++number) others[sources_[number].array] = nullptr;
   return std::any_of(places_, places_ + count_, [&](const Place &place) {
     const Allocation own = allocationOf(place.array);
-    return std::ranges::any_of(others, [&](const void *other) {
-      const auto address = reinterpret_cast<std::uintptr_t>(other);
-      return own.begin <= address && address < own.end;
-    });
+    return std::ranges::any_of(others, [&](const void *other) { return own.holds(addressOf(other)); });
   });
+}
+
+bool Totals::overlaps(const Footprint &footprint) const {
+  if (footprint.unsplittable) return true;
+  for (int number = 0; number < count_; ++number) {
+    const auto begin = reinterpret_cast<std::uintptr_t>(places_[number].array);
+    const Allocation own{begin, begin + places_[number].count * types_[number].valueBytes};
+    for (int array = 0; array < std::ssize(footprint.arrays); ++array)
+      if (own.overlaps(hullOf(footprint, array, true))) return true;
+  }
+  return false;
 }
 
 void Totals::split(Footprint &footprint) {

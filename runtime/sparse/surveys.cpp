@@ -1,7 +1,7 @@
 #include "sparse/surveys.h"
 
 #include "driver.h"
-#include "maps/reduce/place.h"
+#include "maps/launch/workspace.h"
 #include "quietly.h"
 
 #include <span>
@@ -87,7 +87,7 @@ std::vector<Access> Surveys::take(const runtime::Launch &launch, const std::vect
   const std::vector<Box> slices = slicesOf(launch.footprint.domain, devices_);
   const std::size_t sliceWords = marked.size() * Marks::words, bytes = slices.size() * sliceWords * sizeof(unsigned);
   cudaStream_t stream = Config{{}, {}, 0, launch.stream}.namedStream();
-  const reduce::Workspace workspace(static_cast<Index>(bytes), stream);
+  const Workspace workspace(static_cast<Index>(bytes), stream);
   if (!workspace.memory()) return {};
   marks.bits = reinterpret_cast<unsigned *>(workspace.memory());
   for (const Box &slice : slices) {

@@ -39,6 +39,7 @@ struct Interpreter {
     for (const Stmt &stmt : block) {
       std::optional<int> label;
       switch (stmt.kind) {
+      case Stmt::Kind::Meet:
       case Stmt::Kind::Assign: registers[stmt.variable] = evaluate(stmt.value); break;
       case Stmt::Kind::Store:
       case Stmt::Kind::Put: results[stmt.address->value] = evaluate(stmt.value); break;

@@ -3,6 +3,8 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
 
+#include <numeric>
+
 namespace mapsc::analysis {
 
 Poly Address::bytes(const Mapping &mapping) const {
@@ -49,6 +51,14 @@ Steps stepsOf(Poly offset, const Strides &strides, llvm::function_ref<bool(const
 
 Steps stepsOf(const Poly &offset, const Strides &strides) {
   return stepsOf(offset, strides, [](const Monomial &) { return false; });
+}
+
+bool areDifferentMembers(const Poly &distance, const Poly &moving, std::int64_t size, std::int64_t otherSize) {
+  std::int64_t period = 0, gap = distance.constantTerm();
+  for (const Poly &poly : {distance.variablePart(), moving})
+    for (std::int64_t coefficient : llvm::make_second_range(poly.terms())) period = std::gcd(period, coefficient);
+  if (period == 0) return gap >= size || -gap >= otherSize;
+  return llvm::mod(gap, period) >= size && llvm::mod(gap, period) + otherSize <= period;
 }
 
 } // namespace mapsc::analysis

@@ -32,4 +32,8 @@ struct Steps {
 Steps stepsOf(Poly offset, const Strides &strides, llvm::function_ref<bool(const Monomial &)> isSmall);
 Steps stepsOf(const Poly &offset, const Strides &strides);
 
+/// Whether two accesses of these sizes, `distance` apart, are to different members of an array's structs, even once
+/// either has moved by any multiple of a term of `moving`.
+bool areDifferentMembers(const Poly &distance, const Poly &moving, std::int64_t size, std::int64_t otherSize);
+
 } // namespace mapsc::analysis

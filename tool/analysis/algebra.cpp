@@ -77,6 +77,7 @@ Poly Algebra::uniform(const ir::ExprRef &expr) {
             .expr = expr,
             .variable = expr->variable,
             .a = expr->value};
+  if (expr->op == ir::Op::ThreadIdx) atom.range = {0, 1023};
   if (expr->op == ir::Op::BlockDim) atom.range = {1, 1024};
   if (expr->op == ir::Op::GridDim) atom.range = {1, INT32_MAX};
   if (expr->op == ir::Op::Load) {

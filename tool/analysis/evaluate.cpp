@@ -257,11 +257,11 @@ bool Evaluator::bound(Atom &counter, Cond test, std::size_t firstAccess) {
       if (atom->likely && atom->b.atom() && atom->a.mentions(&counter) && room.coefficientOf(atom).sign() < 0)
         room = room.substitute(atom, atom->a);
     room = resolve(room);
-    auto slope = room.coefficientOf(&counter).constant();
-    Poly rest = room.substitute(&counter, 0);
-    if (!slope || *slope >= 0 || anyAtom(rest, changes)) continue;
+    Poly step = -room.coefficientOf(&counter), rest = room.substitute(&counter, 0);
+    bool known = step.constant() || (mapping_ && mapping_->ofBlocks && isUniform(step));
+    if (!known || algebra_.range(step).lo < 1 || anyAtom(rest, changes)) continue;
     lasts.emplace_back(
-        *slope == -1 ? rest : algebra_.select(algebra_.notNegative(rest), algebra_.quotient(rest, -*slope), -1), part);
+        step == 1 ? rest : algebra_.select(algebra_.notNegative(rest), algebra_.quotient(rest, step), -1), part);
   }
   if (lasts.empty()) return false;
   if (auto same = llvm::find_if(lasts, [](const auto &last) { return isUniform(last.first); }); same != lasts.end())
@@ -332,6 +332,11 @@ void Evaluator::execute(const Block &block, Block &out) {
     if (!state_.reachable) return;
     ++statements_;
     switch (stmt.kind) {
+    case Stmt::Kind::Meet:
+      out.emplace_back(stmt).value = value(stmt.value).code;
+      if (stmt.variable) state_.values.erase({stmt.variable, 0, stmt.variable->type});
+      dataSinceStore_.clear();
+      break;
     case Stmt::Kind::Assign: {
       Value assigned = value(stmt.value);
       if (isTracked(stmt.variable->type)) state_.values[{stmt.variable, 0, stmt.variable->type}] = assigned.poly;

@@ -254,7 +254,7 @@ std::optional<Evaluator::Slot> Evaluator::slotAt(const Poly &address, Type type)
 int Evaluator::record(bool stores, Type type, const Value &address, const ir::Location &location) {
   auto isPrivate = [&](AtomRef root) {
     return root && root->kind == Atom::Kind::Object &&
-           (root->variable->storage == ir::Storage::Local ||
+           (root->variable->storage == ir::Storage::Local || root->variable->storage == ir::Storage::Shared ||
             (!stores && root->variable->storage != ir::Storage::Device));
   };
   if (llvm::all_of(rootsOf(address.poly), isPrivate)) return 0;
@@ -386,6 +386,12 @@ Evaluator::Value Evaluator::compute(const ExprRef &expr) {
   if (result.code->op == Op::Constant) return compute(result.code);
   switch (expr->op) {
   case Op::Aligned: result.poly = parts[0].poly; break;
+  case Op::Volatile: {
+    // Through any other memory, blocks could talk to each other.
+    auto isShared = [](AtomRef root) { return root && root->variable->storage == ir::Storage::Shared; };
+    result.poly = llvm::all_of(rootsOf(parts[0].poly), isShared) ? parts[0].poly : algebra_.opaque();
+    break;
+  }
   case Op::Offset: {
     // A 64-bit index needs no test for wrapping, since addresses wrap with it.
     Poly index = ir::sizeOf(code[1]->type) == 8 ? parts[1].poly : exact(parts[1]);

@@ -396,7 +396,7 @@ Footprint footprintOf(llvm::ArrayRef<Access> accesses, const Mapping &mapping, A
     std::vector<Poly> guards = splitter.affineParts(access.path, complete);
     domain = domain ? weakest(*domain, guards) : guards;
   }
-  footprint.domain = domain.value_or(std::vector<Poly>());
+  if (domain && !mapping.ofBlocks) footprint.domain = *domain;
 
   std::map<AtomRef, std::vector<Touch>> reads, writes;
   for (const Access &access : withStoresJoined(accesses, algebra))

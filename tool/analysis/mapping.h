@@ -40,6 +40,8 @@ struct Mapping {
   bool guessesBlock = false;
   /// A point covers several threads.
   bool unfolds = false;
+  /// Its points are whole blocks, in which threads that store nothing still count. A thread's ids are uniform values.
+  bool ofBlocks = false;
 
   int rank() const { return static_cast<int>(axes.size()); }
   bool isOnePoint() const { return rank() == 1 && axes[0].extent == 1; }

@@ -1,5 +1,6 @@
 #include "analysis/totals.h"
 
+#include "analysis/address.h"
 #include "analysis/bounds.h"
 #include "analysis/claims.h"
 #include "ir/print.h"
@@ -40,6 +41,14 @@ bool goTogether(const Access &a, const Access &b) {
     return access.update.kind == Kind::Min || access.update.kind == Kind::Max;
   };
   return a.update.kind == b.update.kind || (isExtreme(a) && isExtreme(b) && a.type != b.type);
+}
+
+/// Whether a thread's own order of two updates to `array` could show.
+bool mustKeepOrder(const Access &a, const Access &b, AtomRef array) {
+  Poly moving =
+      (a.address - Poly(array)).filter([](const Monomial &term, std::int64_t) { return !isUniform(Poly(term, 1)); });
+  return !goTogether(a, b) &&
+         !areDifferentMembers(b.address - a.address, moving, ir::sizeOf(a.type), ir::sizeOf(b.type));
 }
 
 class Finder {
@@ -149,6 +158,9 @@ private:
         !claims.reductive && llvm::any_of(uses, [](const Use &use) { return use.stmt && use.stmt->variable; });
     for (const Use &use : llvm::reverse(uses))
       if (const char *obstacle = obstacleIn(use, counts)) return leave(use, obstacle);
+    for (const Use &use : llvm::reverse(uses))
+      if (llvm::any_of(uses, [&](const Use &other) { return mustKeepOrder(*other.access, *use.access, array); }))
+        return leave(use, "an atomic of another kind may update the same element");
 
     std::vector<Total> totals;
     std::map<ir::Stmt *, std::size_t> numbers;

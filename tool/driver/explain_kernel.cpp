@@ -50,6 +50,8 @@ std::vector<std::string> totalsIn(AtomRef array, const emit::Stage &stage) {
                      (!stage.interiors.empty() && stage.interiors.back().tally ? "block" : "warp"));
     else if (total.shape == Total::Shape::Scattered)
       uses.push_back("holds " + resultOf(total) + " anywhere, so each device needs partial results for all of it");
+    else if (stage.mapping.ofBlocks)
+      uses.push_back("holds " + resultOf(total));
     else if (total.shape == Total::Shape::Scalar)
       uses.push_back("holds " + resultOf(total) + ", gathered in registers");
     else
@@ -69,7 +71,9 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
   const emit::Stage &stage = plan.stage;
   int rank = stage.mapping.rank();
   bool lifted = llvm::any_of(stage.mapping.axes, [](const Axis &axis) { return axis.sequential; });
-  if (stage.mapping.isOnePoint())
+  if (stage.mapping.ofBlocks)
+    remark(kernel.location, "'" + kernel.name + "' keeps its own blocks");
+  else if (stage.mapping.isOnePoint())
     remark(kernel.location, "'" + kernel.name + "' computes one point");
   else
     remark(kernel.location, formatv("'{0}' computes a {1}-D grid{2}", kernel.name, rank,
@@ -161,6 +165,8 @@ std::vector<ir::Diagnostic> explain(const ir::Kernel &kernel, const KernelPlan &
     remark(kernel.location, "stays on one device: it stores or compares the addresses of its arrays");
   else if (stage.totals.hasCounters() && !stage.tally)
     remark(kernel.location, "stays on one device: its slots cannot be counted beforehand");
+  else if (stage.mapping.ofBlocks)
+    remark(kernel.location, "splits over devices by whole blocks");
   else if (!stage.mapping.isOnePoint())
     remark(kernel.location, formatv("splits over devices along {0}", "xyz"[rank - 1]));
   return remarks;

@@ -1,5 +1,6 @@
 #include "driver/plan_kernel.h"
 
+#include "analysis/hand_tiled.h"
 #include "ir/print.h"
 #include "sparse/claims.h"
 #include "sparse/plan.h"
@@ -92,6 +93,8 @@ public:
     totals_ = findTotals(kernel_, algebra_);
     if (!totals_.errors.empty()) return {.verdict = {.errors = totals_.errors}};
 
+    if (kernel_.handTiled) return wholeBlocks();
+
     KernelPlan plan = attempt();
     // An integer in device memory is more often data than an extent, so it is taken for one only where that tiles more.
     // --check needs each launch's points for certain, and the host's copy of such an extent may be stale.
@@ -160,14 +163,14 @@ private:
         plan.shortfall = shortfallOf(general, stage.interiors);
       else if (!general.scatters)
         plan.untiled = general.failure;
+      if (!stage.interiors.empty() && !plan.shortfall)
+        plan.shortfall = staging::missedTransposition(kernel_, general.ordinary, form->mapping);
     }
     if (stage.member) admitVersions(*form, stage.interiors);
     if (form->mapping.isOnePoint()) plan.untiled.reset();
     // Last, since every evaluation may add to both.
     requireFacts(stage);
-    for (AtomRef array : algebra_.arrays())
-      if (llvm::any_of(stage.footprint.touches, [&](const Touch &touch) { return touch.array == array; }))
-        stage.arrays.push_back(array);
+    listArrays(plan);
     stage.loaded = algebra_.loadedValues();
     return plan;
   }
@@ -185,6 +188,37 @@ private:
     if (options_.looped) plan.unfused = {kernel_.location, "it follows the edges of a sparse structure"};
     plan.stage.member.reset();
     return true;
+  }
+
+  /// A kernel that is tiled by hand only gets a copy that can run some of its blocks.
+  KernelPlan wholeBlocks() {
+    Form form{.body = withSignedSteps(kernel_.body), .mapping = blocksAsPoints(algebra_)};
+    form.everywhere = evaluate(form.body, form.mapping, algebra_, pool_);
+    KernelPlan plan{.untiled = kernel_.handTiled, .everywhere = form.everywhere.accesses};
+    plan.untiled->reason += "; it is only split over devices, by whole blocks";
+    plan.verdict = checkClaims(kernel_, plan.everywhere, {}, {}, form.mapping, algebra_);
+    emit::Stage &stage = plan.stage;
+    describeThreads(form, stage);
+    if (stage.footprint.stray || stage.footprint.usesAddresses || totals_.hasCounters())
+      return {.refusal = kernel_.handTiled};
+    llvm::append_range(stage.preconditions,
+                       llvm::concat<const Poly>(stage.footprint.preconditions, form.everywhere.assumed));
+    listArrays(plan);
+    return plan;
+  }
+
+  void listArrays(KernelPlan &plan) const {
+    for (AtomRef array : algebra_.arrays()) {
+      if (llvm::none_of(plan.stage.footprint.touches, [&](const Touch &touch) { return touch.array == array; }))
+        continue;
+      plan.stage.arrays.push_back(array);
+      if (llvm::all_of(plan.everywhere, [&](const Access &access) {
+            return !rootsOf(access.address).contains(array) ||
+                   (access.stores && !access.update.isAtomic() && !access.update.listed &&
+                    isClaimed(access, kernel_, &ir::Claims::scatter));
+          }))
+        plan.stage.scattered.push_back(array);
+    }
   }
 
   /// Plans a kernel with blocks or permutations. Returns false where it is better tiled like any other.
@@ -263,6 +297,19 @@ private:
     });
   }
 
+  /// Whether each point would repeat a long loop that its thread runs once, before the `loops` that became axes.
+  bool repeatsLoop(const Form &form, int loops) {
+    auto hasEarlierLoop = [&](const ir::Block &code) {
+      bool found = false;
+      ir::forEachStmt(
+          code, [&](const ir::Stmt &stmt) { found |= stmt.kind == ir::Stmt::Kind::Loop && stmt.loopDepth < loops; });
+      return found;
+    };
+    return hasEarlierLoop(form.body) &&
+           hasEarlierLoop(
+               evaluate(form.body, form.mapping, algebra_, pool_, {.unroll = {.iterations = 2 * shortLoop}}).code);
+  }
+
   /// Makes axes of as many of the thread's loops as are independent.
   std::optional<Form> chooseForm(ir::Block body) {
     std::optional<Form> best;
@@ -273,7 +320,7 @@ private:
         form.everywhere = evaluate(body, form.mapping, algebra_, pool_);
         auto independence =
             form.lifted ? independenceOf(form.everywhere.accesses, form.mapping, algebra_) : Independence();
-        if (independence && suitsTiles(form)) {
+        if (independence && suitsTiles(form) && !repeatsLoop(form, loops)) {
           form.independence = *independence;
           best = std::move(form);
         }
@@ -328,23 +375,27 @@ private:
     return true;
   }
 
-  void describe(const Form &form, KernelPlan &plan) {
-    emit::Stage &stage = plan.stage;
+  void describeThreads(const Form &form, emit::Stage &stage) {
     stage.name = kernel_.name;
     stage.thread = kernel_.body;
     ir::forEachExpr(stage.thread, [&](const ir::Expr &expr) { stage.contracts |= expr.op == ir::Op::Fma; });
+    stage.totals = totals_;
+    stage.mapping = form.mapping;
+    stage.footprint = footprintOf(form.everywhere.accesses, form.mapping, algebra_);
+    stage.footprint.usesAddresses = form.everywhere.usesAddresses;
+  }
+
+  void describe(const Form &form, KernelPlan &plan) {
+    emit::Stage &stage = plan.stage;
     Evaluation point = evaluate(form.body, form.mapping, algebra_, pool_, {.unroll = {.iterations = 0}});
     transform::removeDeadCode(point.code);
     stage.point = point.code;
-    stage.totals = totals_;
+    describeThreads(form, stage);
     if (!totals_.all.empty() && !form.lifted) {
       transform::batchLoops(stage.thread, pool_);
       transform::batchLoops(stage.point, pool_);
     }
     if (totals_.hasCounters()) stage.tally = transform::tallyOf(point.code, point.accesses, totals_.all);
-    stage.mapping = form.mapping;
-    stage.footprint = footprintOf(form.everywhere.accesses, form.mapping, algebra_);
-    stage.footprint.usesAddresses = form.everywhere.usesAddresses;
     llvm::append_range(stage.preconditions,
                        llvm::concat<const Poly>(form.independence.conditions, form.mapping.conditions,
                                                 stage.footprint.preconditions, form.everywhere.assumed, point.assumed));

@@ -54,22 +54,27 @@ public:
     member();
     std::string text;
     llvm::raw_string_ostream out(text);
-    if (ir::firstAtomic(stage_.thread)) out << "#include <maps/reduce/launcher.h>\n";
+    if (handTiled())
+      out << "#include <maps/hand_tiled.h>\n";
+    else if (ir::firstAtomic(stage_.thread))
+      out << "#include <maps/reduce/launcher.h>\n";
     if (stage_.rows) out << "#include <maps/sparse/launcher.h>\n";
     out << "namespace " << space << " {\nusing namespace maps::terms;\n\n" << stageText() << interiors;
     out << member();
     if (stage_.rows) names = {"Stage", "Rows", gathers() ? "maps::reduce::Launcher<Stage>" : "maps::Launcher<Stage>"};
     out << "\nconst maps::Kernel kernel = maps::"
-        << (stage_.rows ? "sparse::kernelOf<"
-            : gathers() ? "reduce::kernelOf<"
-            : repeats() ? "repeatingKernelOf<"
-                        : "kernelOf<")
+        << (stage_.rows   ? "sparse::kernelOf<"
+            : handTiled() ? "handTiledKernelOf<"
+            : gathers()   ? "reduce::kernelOf<"
+            : repeats()   ? "repeatingKernelOf<"
+                          : "kernelOf<")
         << llvm::join(names, ", ") << ">(\"";
     out.write_escaped(stage_.name) << "\");\n} // namespace " << space << "\n";
     return text;
   }
 
 private:
+  bool handTiled() const { return stage_.mapping.ofBlocks; }
   bool gathers() const { return !stage_.totals.all.empty(); }
 
   /// A function of the stage that runs `body`, and takes its totals after `parameters`.
@@ -89,6 +94,16 @@ private:
     });
     return formatv("  static constexpr bool tallies = {0}, updatesInLoop = {1};\n{2}", stage_.tally.has_value(), inLoop,
                    totals_->list());
+  }
+
+  std::string blocksText() const {
+    std::int64_t bytes = 0;
+    for (ir::VariableRef variable : variables_)
+      if (variable->storage == ir::Storage::Shared)
+        bytes += llvm::alignTo(variable->size, std::max<std::int64_t>(variable->alignment, 16));
+    return formatv("{0}  static constexpr std::size_t staticBytes = {1};\n  std::size_t dynamicBytes;\n"
+                   "  // The thread that host functions describe.\n  uint3 threadIdx{{};\n",
+                   totals_->list(), bytes);
   }
 
   bool repeats() const {
@@ -175,6 +190,8 @@ private:
     for (const Touch &touch : stage_.footprint.touches)
       if (!stage_.totals.holds(touch.array))
         lines.push_back(host_.touch(touch, arrayNumber(touch.array)) + "; // " + nameOf(touch.array));
+    for (AtomRef array : stage_.scattered)
+      lines.push_back("touch.scatters(" + arrayNumber(array) + "); // " + nameOf(array));
     for (ir::VariableRef variable : variables_)
       if (variable->storage >= ir::Storage::Constant) lines.push_back("touch.symbol(" + variable->name + ");");
     std::string touch = host_.function("void touch([[maybe_unused]] maps::Touches &touch) const", lines);
@@ -190,8 +207,9 @@ private:
 
   std::string stageText() {
     std::string functions = hostFunctions(), members;
-    if (!stage_.interiors.empty() || !stage_.staged.empty()) functions += geometryText();
+    if (!stage_.interiors.empty() || !stage_.staged.empty() || handTiled()) functions += geometryText();
     std::vector<std::string> initialisers = {"launch{config.grid, config.block}"}, pointers;
+    if (handTiled()) initialisers.emplace_back("dynamicBytes = config.sharedBytes;");
     variables_.insert(host_.arguments().begin(), host_.arguments().end());
     for (ir::VariableRef variable : variables_) {
       if (variable->storage != ir::Storage::Parameter && variable->storage != ir::Storage::ParameterMemory) continue;
@@ -204,7 +222,7 @@ private:
 
     std::string text = formatv("struct Stage {{\n  static constexpr int rank = {0}, observations = {1};\n", rank_,
                                host_.observed().size());
-    if (gathers()) text += totalsText();
+    text += handTiled() ? blocksText() : gathers() ? totalsText() : "";
     text += formatv("  static constexpr bool loadsExtents = {0};\n", !stage_.loaded.empty());
     text +=
         formatv("  static constexpr bool contracts = {0}, loops = {1};\n  maps::Shape launch;\n{2}", stage_.contracts,
@@ -225,7 +243,8 @@ private:
     text += "\n  // The untiled copy: one thread of the source's launch.\n";
     text += bodyText("thread", "[[maybe_unused]] uint3 threadIdx, [[maybe_unused]] uint3 blockIdx", stage_.thread);
     const char *point = "[[maybe_unused]] int px, [[maybe_unused]] int py, [[maybe_unused]] int pz";
-    text += "\n  // Any one point, with the source's own edge logic.\n" + bodyText("point", point, stage_.point);
+    if (!handTiled())
+      text += "\n  // Any one point, with the source's own edge logic.\n" + bodyText("point", point, stage_.point);
     if (stage_.tally) text += "\n  // The slots that it takes.\n" + bodyText("tally", point, *stage_.tally);
     return text + functions + "};\n";
   }

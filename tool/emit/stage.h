@@ -39,6 +39,8 @@ struct Stage {
   std::string name;
   /// What one of the launch's threads does, and what one point does.
   ir::Block thread, point;
+  /// The arrays that are claimed to be `scatter`, and that only plain stores touch.
+  std::vector<analysis::AtomRef> scattered;
   analysis::Totals totals;
   /// What finds the slots that a point will take, where devices can share a list.
   std::optional<ir::Block> tally;

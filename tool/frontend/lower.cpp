@@ -43,6 +43,10 @@ ExprRef Lowering::refuse(const Stmt *node, const llvm::Twine &reason) {
   return ir::zero(ir::Type::I32);
 }
 
+void Lowering::keepBlocks(const Stmt *node, const char *reason) {
+  if (!kernel_.handTiled) kernel_.handTiled = {locate(node), reason};
+}
+
 ir::Block Lowering::collect(llvm::function_ref<void()> lower) {
   ir::Block block;
   llvm::SaveAndRestore target(block_, &block);
@@ -171,7 +175,7 @@ ExprRef Lowering::global(const VarDecl *variable, const Expr *use) {
   };
   bool inConstant = written(static_cast<CUDAConstantAttr *>(nullptr));
   bool onDevice = inConstant || written(static_cast<CUDADeviceAttr *>(nullptr));
-  if (written(static_cast<CUDASharedAttr *>(nullptr))) return refuse(use, "it has shared memory of its own");
+  if (written(static_cast<CUDASharedAttr *>(nullptr))) return shared(variable, use);
   // threadIdx and its kin hold no data.
   if (const RecordDecl *record = type->getAsRecordDecl(); record && record->getName().starts_with("__cuda_builtin_"))
     return ir::zero(ir::Type::Pointer);
@@ -209,6 +213,21 @@ ExprRef Lowering::global(const VarDecl *variable, const Expr *use) {
     description.element = scalarType(element, context_);
     description.scalar = !type->isArrayType();
   }
+  return address = ir::addressOf(&kernel_.pool.add(std::move(description)));
+}
+
+ExprRef Lowering::shared(const VarDecl *variable, const Expr *use) {
+  keepBlocks(use, "it has shared memory of its own");
+  ExprRef &address = globals_[variable];
+  if (address) return address;
+  QualType type = variable->getMostRecentDecl()->getType(), element = context_.getBaseElementType(type);
+  ir::Variable description = describe(variable->getName(), element);
+  description.storage = ir::Storage::Shared;
+  description.size = variable->hasExternalStorage() ? 0 : sizeOf(type);
+  description.alignment = context_.getDeclAlign(variable, true).getQuantity();
+  if (element->isArithmeticType()) description.element = scalarType(element, context_);
+  // Generated code starts all of it at a multiple of 16 bytes.
+  if (description.size == 0 && description.alignment > 16) return refuse(use, "it aligns its dynamic shared memory");
   return address = ir::addressOf(&kernel_.pool.add(std::move(description)));
 }
 

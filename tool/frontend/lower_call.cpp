@@ -34,10 +34,17 @@ bool isPureMath(llvm::StringRef name) {
   return pure.match(name);
 }
 
+/// What a library function that threads of one block call together says of a kernel; null for any other.
+const char *meetingOf(llvm::StringRef name) {
+  static const llvm::Regex trade("^__(shfl(_up|_down|_xor)?|all|any|ballot|match_any|reduce_[a-z]+)_sync$");
+  if (name.starts_with("__syncthreads") || name == "__syncwarp" || name == "__threadfence_block")
+    return "it has barriers of its own";
+  return trade.match(name) ? "its threads trade values within a warp" : nullptr;
+}
+
 /// Why a kernel that calls this library function is best left alone; null where nothing is known against it.
 const char *effectOf(llvm::StringRef name) {
-  if (name.starts_with("__syncthreads") || name == "__syncwarp" || name.starts_with("__threadfence"))
-    return "it has barriers of its own";
+  if (name.starts_with("__threadfence")) return "it has a fence, so its blocks may depend on each other";
   if (name.starts_with("__shfl") || name.ends_with("_sync") || name == "__activemask")
     return "its threads trade values within a warp";
   if (name == "printf") return "it calls printf";
@@ -151,7 +158,8 @@ ExprRef Lowering::libraryCall(const FunctionDecl *callee, const CallExpr *expr) 
   if (!callee->getIdentifier()) return nullptr;
   if (const auto *method = dyn_cast<CXXMethodDecl>(callee)) return launchValue(method);
   llvm::StringRef name = callee->getName();
-  if (const char *effect = effectOf(name)) return refuse(expr, effect);
+  const char *meeting = meetingOf(name);
+  if (const char *effect = effectOf(name); effect && !meeting) return refuse(expr, effect);
   if (name.starts_with("atomic")) return atomicCall(name, expr);
   bool refers = callee->getReturnType()->isReferenceType();
   if (refers && expr->getNumArgs() == 1 && (name == "move" || name == "forward" || name == "as_const"))
@@ -175,6 +183,15 @@ ExprRef Lowering::libraryCall(const FunctionDecl *callee, const CallExpr *expr) 
       arguments.push_back(next);
     }
   };
+  if (meeting) {
+    keepBlocks(expr, meeting);
+    lowerArguments();
+    ir::Type type = expr->getType()->isVoidType() ? ir::Type::I32 : typeOf(expr);
+    ir::Stmt meet{.kind = ir::Stmt::Kind::Meet, .value = ir::call(name.str(), type, arguments)};
+    if (!expr->getType()->isVoidType()) meet.variable = &kernel_.pool.addRegister("traded", type, loopDepth_);
+    emit(meet);
+    return meet.variable ? ir::read(meet.variable) : ir::zero(type);
+  }
   auto isNumber = [&](const Expr *part) {
     return scalarType(part->getType(), context_).value_or(ir::Type::Pointer) != ir::Type::Pointer;
   };

@@ -57,6 +57,7 @@ private:
   Frame &frame() { return frames_.back(); }
   ir::Location locate(const clang::Stmt *node);
   ir::ExprRef refuse(const clang::Stmt *node, const llvm::Twine &reason);
+  void keepBlocks(const clang::Stmt *node, const char *reason);
   void emit(ir::Stmt stmt) { block_->push_back(std::move(stmt)); }
   ir::Block collect(llvm::function_ref<void()> lower);
   ir::Type typeOf(const clang::Expr *expr);
@@ -72,6 +73,7 @@ private:
   void writeConstant(const ir::ExprRef &address, clang::QualType type, const clang::APValue &value,
                      const clang::Expr *use);
   ir::ExprRef global(const clang::VarDecl *variable, const clang::Expr *use);
+  ir::ExprRef shared(const clang::VarDecl *variable, const clang::Expr *use);
   void bindParameters(const clang::FunctionDecl &function);
   ir::Claim lowerClaim(const Claim &claim);
 
@@ -86,6 +88,7 @@ private:
   // lower_expr.cpp
   ir::ExprRef scalar(const clang::Expr *expr);
   ir::ExprRef address(const clang::Expr *expr);
+  ir::ExprRef accessed(const clang::Expr *place, bool stores);
   ir::ExprRef valueAt(const clang::Expr *place);
   void initialise(const ir::ExprRef &address, clang::QualType type, const clang::Expr *expr);
   void initialiseList(const ir::ExprRef &address, clang::QualType type, llvm::ArrayRef<clang::Expr *> values,

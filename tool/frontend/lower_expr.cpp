@@ -160,11 +160,16 @@ ExprRef Lowering::address(const Expr *wrapped) {
   return refuse(expr, unhandled(expr));
 }
 
+ExprRef Lowering::accessed(const Expr *place, bool stores) {
+  if (!place->getType().isVolatileQualified()) return address(place);
+  keepBlocks(place, stores ? "it writes volatile memory" : "it reads volatile memory");
+  return ir::make(Op::Volatile, ir::Type::Pointer, {address(place)});
+}
+
 ExprRef Lowering::valueAt(const Expr *wrapped) {
   Descent descent(*this, wrapped);
   if (refusal_) return ir::zero(typeOf(wrapped));
   const Expr *place = unwrap(wrapped);
-  if (place->getType().isVolatileQualified()) return refuse(place, "it reads volatile memory");
   if (const auto *temporary = dyn_cast<MaterializeTemporaryExpr>(place)) return scalar(temporary->getSubExpr());
   if (const auto *choice = dyn_cast<ConditionalOperator>(place))
     return choose(
@@ -175,7 +180,7 @@ ExprRef Lowering::valueAt(const Expr *wrapped) {
     assignment(operation, &assigned);
     return assigned;
   }
-  return ir::load(typeOf(place), address(place), locate(place));
+  return ir::load(typeOf(place), accessed(place, false), locate(place));
 }
 
 ExprRef Lowering::combine(BinaryOperatorKind kind, ExprRef left, ExprRef right, QualType leftType, QualType rightType,
@@ -198,9 +203,8 @@ ExprRef Lowering::combine(BinaryOperatorKind kind, ExprRef left, ExprRef right, 
 
 ExprRef Lowering::assignment(const BinaryOperator *expr, ExprRef *assigned) {
   const Expr *target = expr->getLHS();
-  if (target->getType().isVolatileQualified()) refuse(target, "it writes volatile memory");
   ExprRef value = scalar(expr->getRHS());
-  ExprRef place = after(value, [&] { return address(target); });
+  ExprRef place = after(value, [&] { return accessed(target, true); });
   if (const auto *compound = dyn_cast<CompoundAssignOperator>(expr)) {
     ir::Type type = typeOf(target);
     ExprRef old = ir::load(type, place, locate(target));
@@ -215,9 +219,8 @@ ExprRef Lowering::assignment(const BinaryOperator *expr, ExprRef *assigned) {
 
 ExprRef Lowering::step(const UnaryOperator *expr, ExprRef *old) {
   const Expr *target = expr->getSubExpr();
-  if (target->getType().isVolatileQualified()) refuse(target, "it writes volatile memory");
   ir::Type type = typeOf(target);
-  ExprRef place = address(target), value = ir::load(type, place, locate(target));
+  ExprRef place = accessed(target, true), value = ir::load(type, place, locate(target));
   if (old) *old = keep(value, "previous");
   ir::Type promoted = ir::sizeOf(type) < 4 || type == ir::Type::Pointer ? ir::Type::I32 : type;
   ExprRef next =

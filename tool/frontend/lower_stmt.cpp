@@ -21,7 +21,7 @@ ExprRef Lowering::bind(const ValueDecl *variable, const Expr *initialiser) {
 }
 
 void Lowering::declare(const VarDecl *variable, const Stmt *node) {
-  if (variable->hasAttr<CUDASharedAttr>()) refuse(node, "it has shared memory of its own");
+  if (variable->hasAttr<CUDASharedAttr>()) keepBlocks(node, "it has shared memory of its own");
   if (!variable->hasLocalStorage()) return;
   if (variable->getType().isDestructedType() || variable->getType()->isVariablyModifiedType()) {
     refuse(node, "its variable '" + variable->getName() + "' has a destructor or a variable size");

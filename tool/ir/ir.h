@@ -60,6 +60,7 @@ enum class Storage : std::uint8_t {
   Parameter,       ///< a scalar argument; never assigned
   Local,           ///< the thread's own memory
   ParameterMemory, ///< a struct argument; never stored to
+  Shared,          ///< a __shared__ variable; an extern one has no size
   Constant,        ///< a __constant__ variable
   Device,          ///< a __device__ variable
 };
@@ -128,12 +129,13 @@ enum class Op : std::uint8_t {
   Or, ///< these and Select evaluate only the operands that they need
   Select,
   Fma,
-  Call,    ///< a pure library function
-  Offset,  ///< pointer + index * value bytes
-  Aligned, ///< its operand, known to be a multiple of `value`
-  Load,    ///< once a body is evaluated, `value` numbers the access, and loop counters may follow the pointer
-  Tap,     ///< an element of view `value`, at offsets (x in elements, y, z) from the point
-  Pair,    ///< the value that a compare-and-swap expects, and the one that it stores
+  Call,     ///< a pure library function
+  Offset,   ///< pointer + index * value bytes
+  Aligned,  ///< its operand, known to be a multiple of `value`
+  Volatile, ///< its operand, as the address of a volatile access
+  Load,     ///< once a body is evaluated, `value` numbers the access, and loop counters may follow the pointer
+  Tap,      ///< an element of view `value`, at offsets (x in elements, y, z) from the point
+  Pair,     ///< the value that a compare-and-swap expects, and the one that it stores
 };
 
 struct Expr;
@@ -178,6 +180,7 @@ struct Stmt {
     Loop,   ///< while (value) { body; other }
     Scope,  ///< body
     Exit,   ///< leaves the Loop or Scope with this label
+    Meet,   ///< variable (if any) = value, a Call that several threads make together
   };
   Kind kind = Kind::Scope;
   VariableRef variable = nullptr;

@@ -40,6 +40,8 @@ struct Kernel {
   Block body;
   std::vector<Claims> claims;
   bool reassociates = false;
+  /// Why its threads must stay in their blocks.
+  std::optional<Refusal> handTiled;
 };
 
 /// A statement about a kernel for its user. Notes follow what they are about.

@@ -183,6 +183,10 @@ Names::Names()
              "tally",
              "tallies",
              "updatesInLoop",
+             "staticBytes",
+             "dynamicBytes",
+             "sumBytes",
+             "restarts",
              "Interior"} {}
 
 std::string Names::fresh(llvm::StringRef wanted) {
@@ -234,6 +238,7 @@ Printer::Text Printer::pointer(const Expr &expr) {
 
 std::string Printer::element(Type type, const ExprRef &address) {
   Text place = text(address);
+  if (address->op == Op::Volatile) return llvm::formatv("maps::at<{0} volatile>({1})", spell(type), place.text);
   if (place.element != type) return llvm::formatv("maps::at<{0}>({1})", spell(type), place.text);
   if (address->op == Op::Address && address->variable->scalar) return names.of(address->variable);
   if (address->op == Op::Offset && text(address->operands[0]).element == type) {
@@ -288,6 +293,7 @@ Printer::Text Printer::text(const ExprRef &ref) {
   case Op::Address:
   case Op::Offset:
   case Op::Aligned: return pointer(expr);
+  case Op::Volatile: return text(expr.operands[0]);
   case Op::Load: {
     std::string cell = element(expr.type, expr.operands[0]);
     auto array = redirected.find(expr.value);

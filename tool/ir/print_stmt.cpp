@@ -61,12 +61,16 @@ void findMentions(const Block &block, int loopDepth, std::vector<Position> &path
 
 std::string Printer::declaration(VariableRef variable) {
   const std::string &name = names.of(variable);
-  if (variable->storage == Storage::Local || variable->storage == Storage::ParameterMemory) {
+  if (variable->storage == Storage::Shared && variable->size == 0)
+    return llvm::formatv("[[maybe_unused]] auto *{0} = ({1} *)maps::device::sharedMemory()", name,
+                         spell(variable->element.value_or(Type::U8)));
+  if (variable->storage >= Storage::Local) {
+    std::string space = variable->storage == Storage::Shared ? "[[maybe_unused]] __shared__ " : "";
     if (!variable->element)
-      return llvm::formatv("maps::Bytes<{0}, {1}> {2}", variable->size, variable->alignment, name);
+      return llvm::formatv("{0}maps::Bytes<{1}, {2}> {3}", space, variable->size, variable->alignment, name);
     int size = sizeOf(*variable->element);
     std::string alignment = variable->alignment > size ? llvm::formatv("alignas({0}) ", variable->alignment).str() : "";
-    return llvm::formatv("{0}{1} {2}[{3}]", alignment, spell(*variable->element), name, variable->size / size);
+    return llvm::formatv("{0}{1} {2}[{3}]", alignment + space, spell(*variable->element), name, variable->size / size);
   }
   if (variable->type != Type::Pointer) return spell(variable->type) + (" " + name);
   return std::string(variable->element ? spell(*variable->element) : "void") + " *" + name;
@@ -178,6 +182,7 @@ void Printer::statements(const Block &block, int indent, const Jumps &jumps, con
                               : llvm::formatv("memory.store({0}, &{1}, {2});", array->second, cell, value).str());
       break;
     }
+    case Kind::Meet: out += line(indent, (stmt.variable ? assignment(stmt) : expr(stmt.value)) + ";"); break;
     case Kind::Put:
       out += line(indent, llvm::formatv("maps::put<{0}>({1}, {2});", spell(stmt.value->type),
                                         tapArguments(*stmt.address), expr(stmt.value)));
@@ -225,6 +230,8 @@ std::string Printer::block(const Block &block, int indent, llvm::StringRef leave
   declaredBefore_.clear();
   placeDeclarations(block);
   std::string out;
+  for (VariableRef variable : mentionedIn(block))
+    if (variable->storage == Storage::Shared) out += line(indent, declaration(variable) + ";");
   statements(block, indent, {}, leave.str(), out);
   return out;
 }

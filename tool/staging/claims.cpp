@@ -127,4 +127,14 @@ std::optional<ir::Refusal> missedSweep(const ir::Kernel &kernel, llvm::ArrayRef<
   return std::nullopt;
 }
 
+std::optional<ir::Refusal> missedTransposition(const ir::Kernel &kernel, llvm::ArrayRef<Access> ordinary,
+                                               const Mapping &mapping) {
+  for (const Access &load : ordinary)
+    if (Poly stride = load.address.coefficientOf(mapping.axes[0].coordinate);
+        !load.stores && isClaimed(load, kernel, &ir::Claims::permutation) && mapping.rank() > 1 &&
+        std::abs(stride.constant().value_or(INT64_MAX)) > maxCell)
+      return {{load.location, "this load leaps along x, and moves to the next element along neither y nor z"}};
+  return std::nullopt;
+}
+
 } // namespace mapsc::staging

@@ -51,6 +51,7 @@ private:
   void execute(const Stmt &stmt) {
     ++statements_;
     switch (stmt.kind) {
+    case Stmt::Kind::Meet:
     case Stmt::Kind::Assign: state_.registers[stmt.variable] = valueOf(stmt); return;
     case Stmt::Kind::Store:
     case Stmt::Kind::Put: writes_.push_back({&stmt, state_.reached, valueOf(stmt)}); return;

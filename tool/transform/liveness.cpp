@@ -28,7 +28,7 @@ public:
     for (Stmt &stmt : block) {
       bool dead = stmt.kind == Kind::Assign && !needed_.contains(&stmt);
       changed |= dead;
-      if (stmt.kind == Kind::Store && !needed_.contains(&stmt)) stmt.variable = nullptr;
+      if (stmt.kind != Kind::Assign && !needed_.contains(&stmt)) stmt.variable = nullptr;
       changed |= prune(stmt.body);
       changed |= prune(stmt.other);
       if (!dead) kept.push_back(std::move(stmt));
@@ -43,7 +43,7 @@ private:
       if (stmt.kind == Kind::Assign) {
         if (!live.erase(stmt.variable)) continue;
         needed_.insert(&stmt);
-      } else if (stmt.kind == Kind::Store) {
+      } else if (stmt.kind == Kind::Store || stmt.kind == Kind::Meet) {
         if (stmt.variable && live.erase(stmt.variable)) needed_.insert(&stmt);
       } else if (stmt.kind == Kind::Exit) {
         live = atLabel_[stmt.label];

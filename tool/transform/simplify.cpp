@@ -70,7 +70,7 @@ private:
 
 /// The register or local object that a statement writes; null where it writes an array, or nothing.
 VariableRef localTarget(const Stmt &stmt) {
-  if (stmt.kind != Kind::Store) return stmt.variable;
+  if (stmt.kind != Kind::Store) return stmt.kind == Kind::Assign ? stmt.variable : nullptr;
   const Expr *root = rootOf(stmt.address).pointer;
   return root->op == Op::Address && root->variable->storage == Storage::Local ? root->variable : nullptr;
 }

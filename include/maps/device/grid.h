@@ -29,6 +29,19 @@ struct Divisor {
   }
 };
 
+/// Whether this block is the last of `blocks` to get here; it then sees what the others have written. The counter
+/// starts at zero, and wraps to zero for the next launch.
+MAPS_DEVICE bool endsLast(unsigned *ended, unsigned blocks) {
+  __syncthreads();
+  bool last = false;
+  if (threadIdx.x == 0) {
+    __threadfence();
+    last = atomicInc(ended, blocks - 1) == blocks - 1;
+    if (last) __threadfence();
+  }
+  return __syncthreads_or(last);
+}
+
 /// The interior, cut into tiles. Its sizes count from the first tile's first point.
 struct Tiling {
   int origin[maxRank], end[maxRank];

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #define MAPS_DEVICE __device__ __forceinline__
+#define MAPS_INLINE __attribute__((always_inline))
 
 namespace maps {
 

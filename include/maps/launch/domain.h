@@ -76,6 +76,7 @@ public:
   Touches &provided(Where conditions);
 
   template <class T> void symbol(const T &variable) { footprint_.symbols.push_back(symbolOf(variable)); }
+  void scatters(int array) { footprint_.scattered.push_back(array); }
   void unsplittable(const char *reason) { footprint_.unsplittable = reason; }
 
 private:

@@ -20,7 +20,8 @@ struct Gpu {
 Gpu currentGpu();
 
 /// Lets `kernel` use this much dynamic shared memory on the current device; false where the device has less.
-bool allowSharedMemory(const void *kernel, std::size_t bytes);
+/// The kernel declares `staticBytes` more.
+bool allowSharedMemory(const void *kernel, std::size_t bytes, std::size_t staticBytes = 0);
 
 /// Launches a kernel of one argument that calls device::awaitEarlierKernel before it touches memory. Where its code can
 /// wait so, it starts while the kernel before it ends, which saves over a microsecond. It gets any shared memory that

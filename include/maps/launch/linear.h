@@ -51,6 +51,8 @@ bool distinct(const Affine &address, Index bytes, const Box &box, std::optional<
 /// a / b rounded down. A divisor below 1 fails another of the launcher's tests, and must not trap before that.
 MAPS_HOST_DEVICE constexpr Index quotient(Index a, Index b) { return b < 1 ? 0 : a / b - (a % b < 0); }
 
+constexpr Index ceilDiv(Index a, Index b) { return (a + b - 1) / b; }
+
 /// One step of a hash.
 constexpr Index mixed(Index hash, Index value) {
   std::uint64_t product = (std::uint64_t(hash) ^ std::uint64_t(value)) * 0x9e3779b97f4a7c15;

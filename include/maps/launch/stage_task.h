@@ -47,6 +47,13 @@ protected:
     return double(grid.x) * grid.y * grid.z * block.x * block.y * block.z;
   }
 
+  /// The stage with a device's own arrays.
+  Stage stageOn(void *const *arrays) const {
+    Stage stage = stage_;
+    for (void *member : stage.arrays()) std::memcpy(member, arrays++, sizeof(void *));
+    return stage;
+  }
+
   /// Tests what must hold for the points to run in any order. Fills in `wanted`, if it is given. `more` are
   /// accesses that the stage does not list.
   Domain domainOf(Footprint *wanted, const std::vector<Access> &more = {}) {

@@ -12,14 +12,14 @@ template <class T> class ExactSum {
   static constexpr int fraction = single ? 23 : 52, topExponent = single ? 255 : 2047;
   static constexpr Bits sign = signBit<T>, hiddenBit = Bits(1) << fraction;
   static constexpr Bits infinity = Bits(topExponent) << fraction;
-  /// Of 32 bits each, in two's complement, with room for 2^42 of the largest terms.
-  static constexpr int digits = single ? 10 : 67;
+  /// They lie 32 bits apart, with room for 2^42 of the largest terms.
+  static constexpr int digits = single ? 10 : 67, termDigits = single ? 2 : 3;
   /// The word after the digits. A NaN counts as both infinities. Only -0, which changes nothing, sets no flag.
   enum Flags : unsigned { touched = 1, plusInfinity = 2, minusInfinity = 4, notANumber = 6 };
 
 public:
   using Value = T;
-  /// In shared memory each addition carries at once. In global memory a digit keeps its carries, so none waits.
+  /// Each digit is signed, so that none carries unless it overflows. That is rare for the wider ones in global memory.
   using Word = unsigned;
   using Limb = unsigned long long;
   static constexpr int words = digits + 1;
@@ -34,30 +34,67 @@ public:
     else
       atomicAdd(into, value);
   }
+  static MAPS_DEVICE void mergeAmongTerms(int word, Limb *into, Limb value) {
+    if (word == digits)
+      atomicOr(into, value);
+    else
+      addWide(word, into, value);
+  }
+  static MAPS_DEVICE Limb widen(Word word) { return Limb(Index(int(word))); }
 
   static MAPS_DEVICE void gather(Entry<Word> entry, T value) {
     const Term term(value);
-    atomicOr(entry[digits], term.flags);
-    carryInto(entry, term.units, term.place);
+    const int word = term.place / 32;
+    Index rest = term.units;
+    unsigned before = addDigit(entry[word], rest, term.place % 32);
+#pragma unroll
+    for (int next = 1; next < termDigits; ++next) before |= addDigit(entry[word + next], rest, 0);
+    if (rest) carryInto(entry, rest, 32 * (word + termDigits));
+    // Whoever has made a digit other than zero sets the flag.
+    if (!before) atomicOr(entry[digits], term.flags);
   }
+  /// A float takes one atomic and a double two, since a limb has room for more than its digit.
   static MAPS_DEVICE void gather(Limb *limbs, T value) {
-    Term(value).forEachLimb([&](int word, Limb part) { merge(word, limbs + word, part); });
+    const Term term(value);
+    const int word = term.place / 32;
+    Limb before = 0;
+    if (term.units) {
+      if constexpr (!single) addWide(word, limbs + word, term.limb(word));
+      before = single ? addWide(word, limbs + word, Limb(term.units) << term.place % 32)
+                      : addWide(word + 1, limbs + word + 1, term.limb(word + 1));
+    }
+    // Whoever has made a limb other than zero sets the flag.
+    if (!before && term.flags) atomicOr(limbs + digits, term.flags);
   }
 
-  /// Changes `limbs`.
-  static __device__ __noinline__ void apply(T *cell, Limb *limbs) {
-    if (!limbs[digits]) return;
-    transform(cell, [limbs](T old) {
+  /// Adds `sets` partial results that lie `bytes` apart to the cell, and zeroes them.
+  static __device__ __noinline__ void settle(T *cell, Limb *partial, int sets, Index bytes) {
+    const T seen = *cell;
+    Index limbs[digits];
+    Limb flags = 0;
+    int first = digits, last = 0;
+    for (int set = 0; set < sets; ++set, partial = advance<1>(partial, bytes)) {
+      flags |= __ldcg(partial + digits);
+      // Moving each limb's upper half to the next leaves room for more sets, and for carries.
+      Index upper = 0;
+#pragma unroll 23
+      for (int word = 0; word < digits; ++word) {
+        const auto limb = Index(__ldcg(partial + word));
+        limbs[word] = (set ? limbs[word] : 0) + unsigned(limb) + upper, upper = limb >> 32;
+        if (limb) first = min(first, word), last = max(last, word);
+      }
+      partial[digits] = 0;
+#pragma unroll 1
+      for (int word = first; word <= last; ++word) partial[word] = 0;
+    }
+    if (!flags) return;
+    transform(cell, seen, [&](T old) {
       const Term term(old);
-      const unsigned flags = (unsigned(limbs[digits]) | term.flags) & notANumber;
-      if (flags) return bitCast<T>(flags == notANumber ? ~sign : flags == plusInfinity ? infinity : sign | infinity);
-      auto add = [&](Limb times) {
-        term.forEachLimb([&](int word, Limb part) { limbs[word] += word < digits ? times * part : 0; });
-      };
-      add(1);
-      const T sum = rounded(limbs);
-      add(~Limb(0));
-      return sum;
+      const unsigned odd = (unsigned(flags) | term.flags) & notANumber;
+      if (odd) return bitCast<T>(odd == notANumber ? ~sign : odd == plusInfinity ? infinity : sign | infinity);
+      const int own = term.units ? term.place / 32 : last;
+      return rounded(min(first, own), min(max(last, own) + 3, digits),
+                     [&](int word) { return limbs[word] + Index(term.limb(word)); });
     });
   }
 
@@ -92,7 +129,7 @@ public:
 
     MAPS_DEVICE void drain(Entry<Word> entry) const {
       if (changes_) atomicOr(entry[digits], touched);
-      if (sum_) carryApart(entry, sum_, lowest_ - 1);
+      if (sum_) carryInto(entry, sum_, lowest_ - 1);
     }
 
   private:
@@ -110,7 +147,7 @@ public:
 
     /// A few places are left for larger terms.
     MAPS_DEVICE void raise(Entry<Word> entry, int exponent) {
-      if (sum_) carryApart(entry, sum_, lowest_ - 1);
+      if (sum_) carryInto(entry, sum_, lowest_ - 1);
       sum_ = 0, lowest_ = min(exponent + 5, topExponent) - span;
     }
 
@@ -134,9 +171,6 @@ public:
     }
 
     static __device__ __noinline__ void gatherApart(Entry<Word> entry, T value) { ExactSum::gather(entry, value); }
-    static __device__ __noinline__ void carryApart(Entry<Word> entry, __int128 units, int place) {
-      carryInto(entry, units, place);
-    }
 
     __int128 sum_ = 0;
     /// The least exponent that it takes. Below this one, the scale would overflow.
@@ -166,31 +200,46 @@ private:
       place = max(exponent, 1) - 1;
     }
 
-    template <class Visit> MAPS_DEVICE void forEachLimb(Visit visit) const {
-      if (flags) visit(digits, flags);
-      if (!units) return;
-      const int word = place / 32, shift = place % 32;
-      const Index rest = units >> (32 - shift);
-      visit(word, unsigned(units) << shift);
-      visit(word + 1, single ? Limb(rest) : Limb(unsigned(rest)));
-      if constexpr (!single) visit(word + 2, Limb(rest >> 32));
+    /// Its share of a digit. The higher of its two keeps the sign, and all further bits.
+    MAPS_DEVICE Limb limb(int word) const {
+      return word == place / 32       ? unsigned(units) << place % 32
+             : word == place / 32 + 1 ? units >> (32 - place % 32)
+                                      : 0;
     }
   };
 
-  template <class Integer> static MAPS_DEVICE void carryInto(Entry<Word> entry, Integer units, int place) {
-    unsigned digit = unsigned(units) << place % 32;
-    units >>= 32 - place % 32;
-#pragma unroll 1
-    for (int word = place / 32; word < digits; ++word) {
-      if (digit) units += atomicAdd(entry[word], digit) + digit < digit;
-      if (!units) break;
-      digit = unsigned(units);
-      units >>= 32;
-    }
+  /// Adds to a limb that may overflow, and carries that two digits up. Returns what the limb held.
+  static MAPS_DEVICE Limb addWide(int word, Limb *limb, Limb value) {
+    const Limb old = atomicAdd(limb, value);
+    if (const int carry = carryOf(old, value)) carryWide(word, limb, carry);
+    return old;
+  }
+  static __device__ __noinline__ void carryWide(int word, Limb *limb, Index carry) {
+    while (carry && (word += 2) < digits) carry = carryOf(atomicAdd(limb += 2, Limb(carry)), Limb(carry));
   }
 
-  /// To the nearest, and to even on a tie.
-  static MAPS_DEVICE T rounded(const Limb *limbs) {
+  /// Moves the lowest digit of units * 2^shift to a word, and leaves the rest in `units`. Returns what the word held,
+  /// or 0 if it needs no change.
+  template <class Integer> static MAPS_DEVICE unsigned addDigit(Word *word, Integer &units, int shift) {
+    const unsigned digit = unsigned(units) << shift, old = digit ? atomicAdd(word, digit) : 0;
+    units = (units >> (32 - shift)) + (int(digit >> 31) + carryOf(old, digit));
+    return old;
+  }
+
+  static __device__ __noinline__ void carryInto(Entry<Word> entry, __int128 units, int place) {
+#pragma unroll 1
+    for (int word = place / 32, shift = place % 32; units && word < digits; ++word, shift = 0)
+      addDigit(entry[word], units, shift);
+  }
+
+  /// What a sum of two signed numbers loses by overflow, in multiples of their whole range: 1, -1 or 0.
+  template <class Unsigned> static MAPS_DEVICE int carryOf(Unsigned a, Unsigned b) {
+    using Signed = std::make_signed_t<Unsigned>;
+    return Signed((a ^ (a + b)) & (b ^ (a + b))) >= 0 ? 0 : Signed(b) < 0 ? -1 : 1;
+  }
+
+  /// To the nearest, and to even on a tie. The number and its sign lie in the digits from `first` to before `end`.
+  template <class Limbs> static MAPS_DEVICE T rounded(int first, int end, Limbs limbAt) {
     Index carry = 0;
     unsigned digit = 0;
     auto next = [&](Index limb) {
@@ -198,7 +247,8 @@ private:
       digit = unsigned(carry);
       carry >>= 32;
     };
-    for (int word = 0; word < digits; ++word) next(Index(limbs[word]));
+#pragma unroll 1
+    for (int word = first; word < end; ++word) next(limbAt(word));
     const bool negative = digit >> 31;
 
     // Of the magnitude: the latest three digits, and those from the highest that is not zero, with any bit below them.
@@ -206,8 +256,9 @@ private:
     bool below = false, inexact = false;
     int top = -1;
     carry = 0;
-    for (int word = 0; word < digits; ++word) {
-      next(negative ? -Index(limbs[word]) : Index(limbs[word]));
+#pragma unroll 1
+    for (int word = first; word < end; ++word) {
+      next(negative ? -limbAt(word) : limbAt(word));
       below |= unsigned(latest) != 0;
       latest = latest >> 32 | (unsigned __int128)digit << 64;
       if (digit) leading = latest, inexact = below, top = word;

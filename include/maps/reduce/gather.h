@@ -13,7 +13,7 @@ template <class... Totals> struct Gathering<List<Totals...>> {
   /// Few large blocks have few tables to pass on.
   static constexpr int threads = hasBins ? 1024 : 256;
 
-  Place places[sizeof...(Totals)];
+  Place places[sizeof...(Totals) > 0 ? sizeof...(Totals) : 1];
   /// In 16-byte units.
   int sharedSize;
   /// Counts the blocks that have ended, where the last one settles the partial results; else null.
@@ -26,7 +26,7 @@ template <class... Totals> struct Gathering<List<Totals...>> {
     __syncthreads();
     runWith(work, Totals(places[Totals::number])...);
     if constexpr ((Totals::Operation::settles || ...))
-      if (ended && endsLast()) settle(threadIdx.x, blockDim.x, 1, 0);
+      if (ended && endsLast(ended, gridDim.x)) settle(threadIdx.x, blockDim.x, 1, 0);
   }
 
   MAPS_DEVICE void settle(Index thread, Index threads, int sets, Index bytes) const {
@@ -43,18 +43,6 @@ private:
       __syncthreads();
       (totals.flush(), ...);
     }
-  }
-
-  MAPS_DEVICE bool endsLast() const {
-    __syncthreads();
-    bool last = false;
-    if (threadIdx.x == 0) {
-      __threadfence();
-      // It wraps to zero, ready for the next launch.
-      last = atomicInc(ended, gridDim.x - 1) == gridDim.x - 1;
-      if (last) __threadfence();
-    }
-    return __syncthreads_or(last);
   }
 
   template <class Total> MAPS_DEVICE void dealFor(int sets, Index bytes) const {
@@ -111,9 +99,16 @@ template <class Stage> struct Tallied : Stage {
   }
 };
 
-template <class Totals>
-__global__ void settleTotals(const __grid_constant__ Gathering<Totals> gathering, int sets, Index bytes) {
-  gathering.settle(Index(blockIdx.x) * blockDim.x + threadIdx.x, Index(gridDim.x) * blockDim.x, sets, bytes);
+template <class Totals> struct Settling {
+  Gathering<Totals> gathering;
+  int sets;
+  Index bytes;
+};
+
+template <class Totals> __global__ void settleTotals(const __grid_constant__ Settling<Totals> work) {
+  awaitEarlierKernel();
+  work.gathering.settle(Index(blockIdx.x) * blockDim.x + threadIdx.x, Index(gridDim.x) * blockDim.x, work.sets,
+                        work.bytes);
 }
 
 template <class Totals>

@@ -1,15 +1,15 @@
 // Turns a generated stage with totals into the runtime's Kernel.
 #pragma once
 
-#include "maps/launch/stage_task.h"
-#include "maps/reduce/gather.h"
+#include "maps/reduce/task.h"
 
 #include <cmath>
 
 namespace maps::reduce {
 
-template <class Stage, class... Interiors> class Launcher : public StageTask<Stage> {
-  using Base = StageTask<Stage>;
+template <class Stage, class... Interiors> class Launcher : public TotalsTask<Stage> {
+  using Base = TotalsTask<Stage>;
+  using Base::splitTotals_, Base::locate, Base::pointers;
   using Gathering = GatheringOf<Stage>;
 
 protected:
@@ -21,10 +21,11 @@ public:
   Footprint footprint() override {
     Footprint footprint = Base::footprint();
     if (footprint.unsplittable) return footprint;
-    totals_ = locate();
-    footprint.unsplittable = totals_.failure() ? totals_.failure() : domainOf(nullptr, totals_.accesses()).failure();
-    if (!footprint.unsplittable && !totals_.layOut(1, 1, false).count) footprint.unsplittable = noRoom;
-    if (!footprint.unsplittable) totals_.split(footprint);
+    splitTotals_ = locate();
+    footprint.unsplittable =
+        splitTotals_.failure() ? splitTotals_.failure() : domainOf(nullptr, splitTotals_.accesses()).failure();
+    if (!footprint.unsplittable && !splitTotals_.layOut(1, 1, false).count) footprint.unsplittable = noRoom;
+    if (!footprint.unsplittable) splitTotals_.split(footprint);
     return footprint;
   }
 
@@ -33,7 +34,7 @@ public:
     auto [seen, failure] = recall();
     // A stale extent could hide that two arrays overlap.
     const bool mayOverlap = Stage::observations > 0 && totals.sharesAllocation(pointers());
-    if (totals.failure() || mayOverlap) return runUngathered(mayOverlap ? overlap : totals.failure());
+    if (totals.failure() || mayOverlap) return runUngathered(mayOverlap ? Base::overlap : totals.failure());
     Box points;
     if (!failure) {
       Domain domain = domainOf(nullptr, totals.accesses());
@@ -43,7 +44,7 @@ public:
 
     const Index bytes = totals.keepPartials(nullptr, false);
     const Workspace workspace(bytes ? bytes + alignment : 0, stream_);
-    if (bytes && !workspace.memory()) return runUngathered("out of device memory");
+    if (bytes && !workspace.memory()) return runUngathered(Base::noMemory);
     if (bytes) totals.keepPartials(workspace.memory() + alignment, false);
     const bool settlesItself = totals.mostPartials() <= Gathering::threads;
     Run run{stage_, totals, stream_, seen, settlesItself ? reinterpret_cast<unsigned *>(workspace.memory()) : nullptr};
@@ -54,7 +55,8 @@ public:
       if (!hasTables || !run.threads(failure ? 0 : points.points()))
         return runUngathered(hasTables ? noRoom : outcome.fallback);
     }
-    if (!settlesItself) run.settle(1, 0);
+    if constexpr (!onlyCounters)
+      if (!settlesItself) Base::settle(totals, 1, 0, stream_);
     return outcome;
   }
 
@@ -63,14 +65,13 @@ public:
 
   Outcome runPhase(Phase phase, const Box &part, void *const *arrays, const Partials &partials,
                    cudaStream_t stream) override {
-    Stage stage = stage_;
-    Totals totals = totals_;
-    totals.move(pointers(), arrays);
-    for (void *member : stage.arrays()) std::memcpy(member, arrays++, sizeof(void *));
-    const Index bytes = totals.keepPartials(partials.memory, true);
+    const Stage stage = Base::stageOn(arrays);
+    Totals totals = Base::totalsIn(arrays);
+    [[maybe_unused]] const Index bytes = totals.keepPartials(partials.memory, true);
     Run run{stage, totals, stream, nullptr, nullptr};
     Outcome outcome{"point by point with totals", nullptr};
-    if (phase == Phase::Merge) run.settle(partials.sets, bytes);
+    if constexpr (!onlyCounters)
+      if (phase == Phase::Merge) Base::settle(totals, partials.sets, bytes, stream);
     if (phase == Phase::Compute && !run.tile(part, outcome)) run.points(stage, part);
     if constexpr (Stage::tallies) {
       if (phase == Phase::Tally) run.points(Tallied<Stage>{stage}, part);
@@ -81,18 +82,12 @@ public:
 
 private:
   static constexpr Index alignment = 256;
-  static constexpr const char *overlap = "its pointers overlap", *noRoom = "its totals do not fit in shared memory";
+  static constexpr const char *noRoom = "its totals do not fit in shared memory";
 
-  template <class... T> static constexpr FixedArray<TotalType, sizeof...(T)> typesOf(List<T...>) {
-    return {TotalType{sizeof(typename T::Operation::Value), sizeof(typename T::Operation::Word),
-                      sizeof(typename T::Operation::Limb), T::Operation::words, T::Operation::settles, T::resident,
-                      T::bins, T::counts}...};
-  }
   template <class... T> static constexpr bool allCount(List<T...>) { return (T::counts && ...); }
   template <class... T> static constexpr bool anyTable(List<T...>) {
     return ((T::bins || (T::resident && !T::counts)) || ...);
   }
-  static constexpr auto types = typesOf(typename Stage::Totals());
   static constexpr bool onlyCounters = allCount(typename Stage::Totals()),
                         hasTables = anyTable(typename Stage::Totals());
 
@@ -105,8 +100,8 @@ private:
     unsigned *ended;
 
     Gathering gathering(std::size_t sharedBytes) const {
-      Gathering gathering{{}, int(sharedBytes / 16), ended};
-      for (int number = 0; number < Stage::Totals::size; ++number) gathering.places[number] = totals[number];
+      Gathering gathering = Base::gatheringOf(totals);
+      gathering.sharedSize = int(sharedBytes / 16), gathering.ended = ended;
       return gathering;
     }
 
@@ -139,13 +134,6 @@ private:
                     [&](unsigned blocks, std::size_t shared, Gathering gathering) {
                       kernel<<<blocks, Gathering::threads, shared, stream>>>(body, gathering, rim);
                     });
-    }
-
-    void settle(int sets, Index bytes) const {
-      if constexpr (!onlyCounters) {
-        const auto blocks = unsigned(std::min<Index>(totals.mostPartials() / 128 + 1, 4096));
-        settleTotals<<<blocks, 128, 0, stream>>>(gathering(0), sets, bytes);
-      }
     }
 
     bool tile([[maybe_unused]] const Box &part, [[maybe_unused]] Outcome &outcome) {
@@ -188,26 +176,11 @@ private:
     }
   };
 
-  Totals locate() const {
-    Totals totals(types.items, types.size());
-    stage_.locate(totals);
-    return totals;
-  }
-
-  std::vector<void *> pointers() {
-    std::vector<void *> pointers;
-    for (void *member : stage_.arrays()) unpack(pointers.emplace_back(), member);
-    return pointers;
-  }
-
   Outcome runUngathered(const char *failure) const {
     using Plain = Ungathered<Stage>;
     untiled<Plain, 1024><<<stage_.launch.grid, stage_.launch.block, 0, stream_>>>(Plain{stage_}, nullptr);
     return {"untiled", failure};
   }
-
-  /// As footprint() has widened them for a split launch.
-  Totals totals_{types.items, types.size()};
 };
 
 template <class Stage, class... Interiors> constexpr Kernel kernelOf(const char *name) {

@@ -25,9 +25,10 @@ template <class To, class From> MAPS_DEVICE To bitCast(From from) {
 template <class T> inline constexpr BitsOf<T> signBit = BitsOf<T>(1) << (8 * sizeof(T) - 1);
 
 /// Replaces the value at `cell` by `next` of it, in one indivisible step. Returns the one before.
-template <class T, class Next> MAPS_DEVICE T transform(T *cell, Next next) {
+/// `loaded` is a value that it has had.
+template <class T, class Next> MAPS_DEVICE T transform(T *cell, T loaded, Next next) {
   auto *word = reinterpret_cast<BitsOf<T> *>(cell);
-  for (BitsOf<T> seen = __ldcg(word);;) {
+  for (auto seen = bitCast<BitsOf<T>>(loaded);;) {
     auto wanted = bitCast<BitsOf<T>>(next(bitCast<T>(seen)));
     BitsOf<T> found = wanted == seen ? seen : atomicCAS(word, seen, wanted);
     if (found == seen) return bitCast<T>(seen);
@@ -63,10 +64,17 @@ template <class Self, class T, Fold How> struct Keyed {
     if constexpr (How == Fold::Or) atomicOr(into, key);
     if constexpr (How == Fold::Xor) atomicXor(into, key);
   }
+  /// The same where threads may also gather terms straight into the partial result.
+  static MAPS_DEVICE void mergeAmongTerms(int, Word *into, Word key) { merge(0, into, key); }
+  static MAPS_DEVICE Limb widen(Word key) { return key; }
   static MAPS_DEVICE void gather(Entry<Word> entry, T value) { merge(0, entry[0], Self::keyOf(value)); }
   static MAPS_DEVICE void gather(Limb *limbs, T value) { merge(0, limbs, Self::keyOf(value)); }
-  static MAPS_DEVICE void apply(T *cell, Limb *limbs) {
-    if (*limbs) Self::update(cell, Self::valueOf(*limbs));
+  /// Adds `sets` partial results that lie `bytes` apart to the cell, and zeroes them.
+  static MAPS_DEVICE void settle(T *cell, Limb *partial, int sets, Index bytes) {
+    Word key = 0;
+    for (int set = 0; set < sets; ++set, partial = advance<1>(partial, bytes))
+      key = combine(0, key, __ldcg(partial)), *partial = 0;
+    if (key) Self::update(cell, Self::valueOf(key));
   }
 
   /// One thread's partial result, in registers.
@@ -121,7 +129,7 @@ template <class T, bool Greatest, int Rule> struct Extreme : Keyed<Extreme<T, Gr
     return bitCast<T>(key ^ (key & sign ? sign : all));
   }
   static MAPS_DEVICE T update(T *cell, T value) {
-    return transform(cell, [value](T old) {
+    return transform(cell, *cell, [value](T old) {
       bool stores = isnan(value) ? Rule & replacesWithNan
                     : isnan(old) ? Rule & replacesNan
                                  : keyOf(value) > keyOf(old) && (value != old || Rule & replacesZero);

@@ -3,8 +3,6 @@
 
 #include "maps/kernel.h"
 
-#include <mutex>
-
 namespace maps::reduce {
 
 /// Elements are numbered from the array's pointer; a scalar is element 0 of its own address.
@@ -61,6 +59,8 @@ public:
   std::vector<Access> accesses() const;
   /// Whether another of these pointers lies in a total's allocation.
   bool sharesAllocation(const std::vector<void *> &arrays) const;
+  /// Whether the launch may touch a total through another pointer.
+  bool overlaps(const Footprint &footprint) const;
   /// Fills in what devices need to split the launch, and widens the bins to all that could be updated.
   void split(Footprint &footprint);
 
@@ -102,24 +102,6 @@ private:
   Source sources_[capacity] = {};
   std::uint64_t lists_ = 0;
   const char *failure_ = nullptr;
-};
-
-/// Zeroed device memory for one launch on the current device, which must leave it zeroed.
-class Workspace {
-public:
-  Workspace(Index bytes, cudaStream_t stream);
-  Workspace(const Workspace &) = delete;
-  Workspace &operator=(const Workspace &) = delete;
-  ~Workspace();
-
-  /// Null where there is no room.
-  char *memory() const { return memory_; }
-
-private:
-  char *memory_ = nullptr;
-  cudaStream_t stream_;
-  /// Held on memory that is kept from launch to launch.
-  std::unique_lock<std::mutex> lock_;
 };
 
 } // namespace maps::reduce

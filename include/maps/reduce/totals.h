@@ -28,13 +28,15 @@ public:
       Limb limb = 0;
 #pragma unroll 8
       for (int copy = 0; copy < copies; ++copy)
-        limb = Op::combine(word, limb, words[index * copies + ((copy + index) & (copies - 1))]);
+        limb = Op::combine(word, limb, Op::widen(words[index * copies + ((copy + index) & (copies - 1))]));
       if (!limb) continue;
       const Index element = row < place_.rows ? row : place_.first + tags(place_)[row - place_.rows] - 1;
-      if (Op::settles || place_.partial)
+      if (row >= place_.rows && place_.partial)
+        Op::mergeAmongTerms(word, limbsOf(place_, element) + word, limb);
+      else if (Op::settles || place_.partial)
         Op::merge(word, limbsOf(place_, element) + word, limb);
       else if constexpr (!Op::settles)
-        Op::apply(reinterpret_cast<T *>(place_.array) + element, &limb);
+        Op::update(reinterpret_cast<T *>(place_.array) + element, Op::valueOf(limb));
     }
   }
 
@@ -42,21 +44,18 @@ public:
   static MAPS_DEVICE void settle(const Place &place, Index thread, Index threads, int sets, Index bytes) {
     for (Index element = place.first + thread; place.partial && element < place.first + place.count;
          element += threads) {
-      Limb limbs[Op::words] = {};
-      for (int set = 0; set < sets; ++set) {
-        Limb *partial = advance<1>(limbsOf(place, element), set * bytes);
-        // The last word is set if any is.
-        if (place.count > threads && !__ldcg(partial + Op::words - 1)) continue;
-#pragma unroll 17
-        for (int word = 0; word < Op::words; ++word)
-          limbs[word] = Op::combine(word, limbs[word], __ldcg(partial + word));
-        for (int word = 0; word < Op::words; ++word) partial[word] = 0;
-      }
-      Op::apply(reinterpret_cast<T *>(place.array) + element, limbs);
+      Limb *partial = limbsOf(place, element);
+      // The last word is set if any is. Among few elements, waiting for it would take longer than it saves.
+      bool touched = Op::words == 1 || place.count <= manyElements;
+      for (int set = 0; set < sets && !touched; ++set)
+        touched = __ldcg(advance<1>(partial, set * bytes) + Op::words - 1);
+      if (touched) Op::settle(reinterpret_cast<T *>(place.array) + element, partial, sets, bytes);
     }
   }
 
 protected:
+  static constexpr Index manyElements = 4096;
+
   /// `bytes` is the row times the size of a value, as an address has it.
   static MAPS_DEVICE Entry<Word> entryAt(const Place &place, int own, int bytes) {
     return {reinterpret_cast<Word *>(sharedMemory() +
@@ -133,6 +132,14 @@ private:
 template <int Number, class Op> struct Scattered : Bins<Number, Op, false> {
   static constexpr bool bins = false;
   using Bins<Number, Op, false>::Bins;
+};
+
+/// Stands in for a total in a block whose shared memory and barriers are the source's. Its place has no table.
+template <class Total> struct Untabled : Bins<Total::number, typename Total::Operation, false> {
+  using Base = Bins<Total::number, typename Total::Operation, false>;
+  using T = typename Total::Operation::Value;
+  using Base::Base, Base::update;
+  MAPS_DEVICE void update(int, T *cell, T value) const { update(cell, cell, value); }
 };
 
 /// The counter of a list. Each update takes its slots at once; the assembler joins those of a warp into one atomic.

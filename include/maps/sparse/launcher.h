@@ -2,7 +2,7 @@
 #pragma once
 
 #include "maps/launch/stage_task.h"
-#include "maps/reduce/place.h"
+#include "maps/launch/workspace.h"
 #include "maps/sparse/warp.h"
 
 namespace maps::sparse {
@@ -28,10 +28,7 @@ public:
 
   Outcome run(const Box &part, void *const *arrays, cudaStream_t stream) override {
     if (!suits(part)) return Plain::run(part, arrays, stream);
-    Stage stage = Base::stage_;
-    void *const *array = arrays;
-    for (void *member : stage.arrays()) std::memcpy(member, array++, sizeof(void *));
-    return launch(stage, Sources(part, strides.items, &footprint_), stream, nullptr);
+    return launch(Base::stageOn(arrays), Sources(part, strides.items, &footprint_), stream, nullptr);
   }
 
 private:
@@ -60,7 +57,7 @@ private:
     using Queue = Hubs<Rows>;
     constexpr Index headerBytes = 256, mostBytes = Index(4) << 20;
     const Index capacity = std::min<Index>(pieces, (mostBytes - headerBytes) / sizeof(typename Queue::Piece));
-    const reduce::Workspace queue(capacity ? headerBytes + capacity * sizeof(typename Queue::Piece) : 0, stream);
+    const Workspace queue(capacity ? headerBytes + capacity * sizeof(typename Queue::Piece) : 0, stream);
     if (char *memory = queue.memory())
       work.hubs = {reinterpret_cast<typename Queue::Header *>(memory),
                    reinterpret_cast<typename Queue::Piece *>(memory + headerBytes), int(capacity)};

@@ -3,8 +3,8 @@
 // RUN: %t | FileCheck %s
 // RUN: env MAPS_SCHEDULE=auto MAPS_CPU_SEED=3 %t | FileCheck %s
 // RUN: env MAPS_DEVICES=0,1,2 MAPS_CPU_SEED=1 %t | FileCheck %s
-// CHECK: float: 0 of 40 wrong
-// CHECK: double: 0 of 40 wrong
+// CHECK: float: 0 of 44 wrong
+// CHECK: double: 0 of 44 wrong
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -23,6 +23,13 @@ __global__ void sum([[maps::window(0)]] const T *terms, int n, [[maps::reductive
   atomicAdd(copies + bins - 1 - (i < 0 || terms[i] == 12345), terms[i]);
 }
 
+/// With no table in shared memory, each term goes straight to the partial result.
+template <class T>
+__global__ void sumInBlocks([[maps::window(0)]] const T *terms, int n, [[maps::reductive]] T *total) {
+  __threadfence_block();
+  if (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n) atomicAdd(total, terms[i]);
+}
+
 template <class T> void test(const char *name) {
   using Limits = std::numeric_limits<T>;
   const T big = Limits::max(), infinity = Limits::infinity(), tiny = Limits::denorm_min(), half = Limits::epsilon() / 2;
@@ -33,6 +40,8 @@ template <class T> void test(const char *name) {
   };
   const std::vector<Row> rows = {{10, {1, 1}, 12},
                                  {1, {half}, 1},
+                                 {1, std::vector<T>(8192, 3), 24577},
+                                 {1, std::vector<T>(8192, -3), -24575},
                                  {1, {half, tiny}, 1 + 2 * half},
                                  {1 + 2 * half, {half}, 1 + 4 * half},
                                  {-1, {-half, -half, -half, tiny}, -1 - 2 * half},
@@ -53,7 +62,7 @@ template <class T> void test(const char *name) {
                                  {-0.0, {-0.0}, -0.0}};
   constexpr int n = 17000, mostBins = 3000;
   T *terms, *total, *copies;
-  cudaMalloc(&terms, n * sizeof(T)), cudaMalloc(&total, sizeof(T)), cudaMalloc(&copies, mostBins * sizeof(T));
+  cudaMalloc(&terms, n * sizeof(T)), cudaMalloc(&total, 2 * sizeof(T)), cudaMalloc(&copies, mostBins * sizeof(T));
   std::mt19937 random;
   int wrong = 0, tried = 0;
   for (const auto &[start, own, expected] : rows)
@@ -67,10 +76,12 @@ template <class T> void test(const char *name) {
       }
       host.resize(n, -0.0);
       std::shuffle(host.begin(), host.end(), random);
+      T *const results[] = {total, total + 1, copies + bins - 1};
       cudaMemcpy(terms, host.data(), n * sizeof(T), cudaMemcpyHostToDevice);
-      for (T *result : {total, copies + bins - 1}) cudaMemcpy(result, &start, sizeof(T), cudaMemcpyHostToDevice);
+      for (T *result : results) cudaMemcpy(result, &start, sizeof(T), cudaMemcpyHostToDevice);
       sum<<<(n + 95) / 96, 96>>>(terms, n, total, copies, bins);
-      for (T *result : {total, copies + bins - 1}) {
+      sumInBlocks<<<(n + 95) / 96, 96>>>(terms, n, total + 1);
+      for (T *result : results) {
         T found;
         cudaMemcpy(&found, result, sizeof(T), cudaMemcpyDeviceToHost);
         if (std::isnan(expected) ? std::isnan(found) : !std::memcmp(&found, &expected, sizeof(T))) continue;

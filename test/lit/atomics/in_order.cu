@@ -33,7 +33,27 @@ __global__ void relaxAndCount([[maps::window(1)]] const float *in, [[maps::injec
   out[i] = (in[i - 1] + in[i + 1] + in[i - W] + in[i + W]) / 4 + earlier;
 }
 
+// No other thread has this one's word, so the order of its updates decides what stays.
+__global__ void repaint([[maps::window(0)]] const int *places, [[maps::scatter]] unsigned *words, int rounds) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int round = 0; round < rounds; ++round) {
+    atomicAnd(words + places[i] * 64 + i, 0xf0f0 >> round);
+    atomicOr(words + places[i] * 64 + i, 0x1001 << round);
+  }
+}
+
+__global__ void advance(int *state) {
+  atomicAdd(state, 300);
+  atomicMin(state, 100);
+  atomicAdd(state, 7);
+}
+
 int main() {
+  int *places = array<int>(64, 9);
+  repaint<<<2, 32>>>(places, array<unsigned>(64 * 9), 5);
+  advance<<<1, 1>>>(array<int>(1));
+  report();
+
   // CHECK: :[[@LINE+1]]: everyKind: {{.*}}untiled
   everyKind<<<up(N, 128), 128>>>(array<int>(), array<unsigned>(256 * 8), array<unsigned long long>(256),
                                  array<long long>(256));

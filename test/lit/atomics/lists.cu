@@ -66,9 +66,9 @@ int main() {
     report();
   }
 
-  int *list = array<int>(), *count = array<int>(1);
+  int *list = array<int>(), *count = array<int>(1), *keys = array<int>(N, 9000);
   // SPLIT: :[[@LINE+1]]: distinct: {{.*}}not split: its slots cannot be counted beforehand
-  distinct<<<up(N, 64), 64>>>(array<int>(N, 9000), array<int>(9000), list, count);
+  distinct<<<up(N, 64), 64>>>(keys, array<int>(9000), list, count);
   sort(list, 0, count);
   report();
 }

@@ -59,6 +59,11 @@ __global__ void raise([[maps::window(0)]] const int *keys, [[maps::scatter]] int
   if (ID < N) atomicMax(cells + keys[ID], ID);
 }
 
+// REMARK: 'out' is written in program order, and may be written anywhere
+__global__ void shuffle([[maps::window(0)]] const int *keys, [[maps::scatter]] short *out) {
+  if (ID < N) out[keys[ID]] = keys[ID] * 7;
+}
+
 __device__ float floatMax(float *cell, float value) {
   int old = __float_as_int(*cell), assumed;
   do {
@@ -94,11 +99,12 @@ int main() {
 
   // The second count is a false claim.
   for (int bins : {768, 100}) {
+    auto *pixels = array<uchar2, unsigned char>();
     float *sums = array(768);
     check(cudaMemset(sums, 0, 768 * sizeof(float)));
     // CHECK: :[[@LINE+2]]: weigh: generated (register streaming with totals) x2
     // SPLIT: :[[@LINE+1]]: weigh: {{.*}}devices 0,1,2 x2
-    weigh<<<grid, block>>>(array<uchar2, unsigned char>(), array<int>(16), bins, sums);
+    weigh<<<grid, block>>>(pixels, array<int>(16), bins, sums);
     report();
   }
 
@@ -112,6 +118,8 @@ int main() {
   count<<<dim3(2, 3, 2), dim3(50, 2)>>>(keys, N, counts, 200000);
   // SPLIT: :[[@LINE+1]]: raise: {{.*}}devices 0,1,2
   raise<<<up(N, 128), 128>>>(keys, (int *)counts);
+  // SPLIT: :[[@LINE+1]]: shuffle: {{.*}}devices 0,1,2
+  shuffle<<<up(N, 128), 128>>>(keys, array<short>(200000));
   report();
 
   float *a = array(), *b = array(), *worst = array(4);

@@ -72,8 +72,23 @@ __global__ void normalise([[maps::block]] const float *a, CELLS float *out, int 
   ID;
   float sum = 0;
   for (int j = 0; j < n; ++j) sum += a[i * n + j];
-  // CHECK: :[[@LINE-1]]:3: warning: 'normalise' is not tiled: this loop would run again for each step of the loop that
   for (int j = 0; j < n; ++j) out[i * n + j] = a[i * n + j] / sum;
+  // CHECK: :[[@LINE-1]]:31: warning: 'normalise' is not tiled: this store happens at each step of a loop
+}
+
+// As an axis, the second loop would have each of its steps repeat the first.
+__global__ void normaliseColumns([[maps::window]] const float *a, CELLS float *out, int n) {
+  ID;
+  float sum = 0;
+  for (int j = 0; j < 100; ++j) sum += a[j * n + i];
+  for (int j = 0; j < 100; ++j) out[j * n + i] = a[j * n + i] / sum;
+  // CHECK: :[[@LINE-1]]:33: warning: 'normaliseColumns' is not tiled: the loop around this store cannot become an axis
+}
+
+__global__ void reverse([[maps::permutation]] const float *in, CELLS float *out, int n, int depth) {
+  int x = threadIdx.x, y = blockIdx.y, z = blockIdx.z % depth, t = blockIdx.z / depth;
+  out[(blockIdx.z * n + y) * n + x] = in[((x * n + y) * depth + z) * n + t];
+  // CHECK: :[[@LINE-1]]:39: warning: 'reverse' tiles only its stores: this load leaps along x, and moves to the next
 }
 
 __global__ void norm([[maps::block]] const float *a, [[maps::reductive]] float *total, int n) {

@@ -7,20 +7,22 @@
 #define KERNEL(name) __global__ void name([[maps::window]] const int *in, [[maps::injective]] int *out)
 #define I (blockIdx.x * blockDim.x + threadIdx.x)
 
-KERNEL(barrier) {
-  __syncthreads();
-  // CHECK: :[[@LINE-1]]:3: warning: 'barrier' is left as it is: it has barriers of its own
+KERNEL(fence) {
+  __threadfence();
+  // CHECK: :[[@LINE-1]]:3: warning: 'fence' is left as it is: it has a fence, so its blocks may depend on each other
 }
 
-KERNEL(shuffle) {
-  out[I] = __shfl_down_sync(~0u, in[I], 1);
-  // CHECK: :[[@LINE-1]]:12: warning: 'shuffle' is left as it is: its threads trade values within a warp
+KERNEL(lanes) {
+  out[I] = __activemask();
+  // CHECK: :[[@LINE-1]]:12: warning: 'lanes' is left as it is: its threads trade values within a warp
 }
 
 KERNEL(shared) {
-  __shared__ int tile[32];
+  __shared__ int *rows[32];
   // CHECK: :[[@LINE-1]]:3: warning: 'shared' is left as it is: it has shared memory of its own
-  out[I] = tile[threadIdx.x] = in[I];
+  rows[threadIdx.x] = out + I;
+  __syncthreads();
+  *rows[31 - threadIdx.x] = in[I];
 }
 
 __device__ void say(int value) { printf("%d\n", value); }
