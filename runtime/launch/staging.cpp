@@ -3,11 +3,17 @@
 #include "maps/launch/domain.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace maps {
 namespace {
 
-Index timesIn(Index whole, Index part) { return (whole + part - 1) / part; }
+/// Blocks that share a sweep fill each multiprocessor with this many, and take at least this many steps each.
+constexpr Index residents = 4, fewestSharedSteps = 256;
+/// Adding up one more block's sums takes as long as this many steps.
+constexpr Index stepsForShare = 16;
+/// Beyond this, a Workspace would be cleared for each launch.
+constexpr Index mostSumBytes = 8'000'000;
 
 } // namespace
 
@@ -39,10 +45,20 @@ void StagedPlan::unguard(const void *array, std::initializer_list<Linear> ends, 
     failure_ = "a guarded load could leave its allocation";
 }
 
+Index StagedPlan::sharesOf(Index tiles, Index tileBytes) const {
+  if (!processors_) return 3;
+  const auto balanced = static_cast<Index>(std::sqrt(steps_ / stepsForShare));
+  return std::min(
+      {residents * processors_ / tiles, steps_ / fewestSharedSteps, balanced, mostSumBytes / tileBytes / tiles});
+}
+
 StagedPlan::Cut StagedPlan::cut(const TileShape &shape) const {
-  const Index across = timesIn(interior_.extent(0), shape.width);
-  const Index down = timesIn(interior_.extent(shape.axis), shape.height);
-  return {across, down, across * down * interior_.extent(maxRank - shape.axis)};
+  const Index across = ceilDiv(interior_.extent(0), shape.width);
+  const Index down = ceilDiv(interior_.extent(shape.axis), shape.height);
+  const Index tiles = across * down * interior_.extent(maxRank - shape.axis);
+  const Index wanted = sumBytes_ ? sharesOf(tiles, Index{shape.width} * shape.height * sumBytes_) : 1;
+  const Index unit = std::min(shape.depth, 16), steps = ceilDiv(steps_, std::max<Index>(wanted, 1) * unit) * unit;
+  return {across, down, tiles, ceilDiv(steps_, steps), steps};
 }
 
 int StagedPlan::choose(std::initializer_list<TileShape> shapes, const char *&untiled) const {
@@ -52,15 +68,16 @@ int StagedPlan::choose(std::initializer_list<TileShape> shapes, const char *&unt
   double least = 0;
   for (const TileShape &shape : shapes) {
     ++number;
-    const Index tiles = cut(shape).tiles, turns = timesIn(tiles, std::max(processors_, 1));
+    const Cut cut = this->cut(shape);
+    const Index tiles = cut.tiles, turns = ceilDiv(tiles * cut.shares, std::max(processors_, 1));
     const double area = shape.width * shape.height;
     // Empty places cost nothing while multiprocessors are idle.
-    if (processors_ && turns > 1 &&
+    if (processors_ && tiles > processors_ &&
         100 * static_cast<double>(interior_.points()) < shape.leastFilled * area * static_cast<double>(tiles))
       continue;
+    const Index steps = ceilDiv(cut.steps, shape.depth) * shape.depth + (cut.shares - 1) * stepsForShare / turns;
     // A block that is alone on its multiprocessor has none to fill its pauses.
-    const double time = area * std::max(static_cast<double>(turns), 1.08) *
-                        static_cast<double>(timesIn(steps_, shape.depth) * shape.depth) / shape.speed;
+    const double time = area * std::max(static_cast<double>(turns), 1.08) * static_cast<double>(steps) / shape.speed;
     if (best < 0 || time < least) best = number, least = time;
   }
   if (best < 0) untiled = "untiled, as the grid is narrow";

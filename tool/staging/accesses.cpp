@@ -1,9 +1,6 @@
 #include "staging/accesses.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/MathExtras.h>
-
-#include <numeric>
 
 namespace mapsc::staging {
 
@@ -51,6 +48,32 @@ std::optional<Address> Accesses::addressOf(std::int64_t number) const {
   return access.type == ir::Type::Pointer ? std::nullopt : affineAddress(access.address, mapping_);
 }
 
+std::optional<Address> Accesses::addressOf(std::int64_t number, Poly &jump, std::vector<Poly> &bounds) const {
+  const Access &access = (*this)[number];
+  // In a flat id divided by the size of several planes, the place within a plane does not count.
+  Algebra::Rewriter shorten(algebra_, [&](AtomRef atom) -> std::optional<Poly> {
+    if (atom->kind != Atom::Kind::Quotient) return std::nullopt;
+    for (const auto &[low, unit] : algebra_.remainders())
+      if (auto high = divideExactly(atom->a - low, unit), count = divideExactly(atom->b, unit);
+          high && count && unit != 1)
+        return shorten(algebra_.quotient(*high, *count));
+    return std::nullopt;
+  });
+  Poly address = shorten(algebra_.assumeLikely(access.address, bounds));
+  jump = address.filter([](const Monomial &monomial, std::int64_t) {
+    return llvm::any_of(monomial, [](AtomRef atom) { return atom->kind == Atom::Kind::Quotient && !atom->uniform; });
+  });
+  auto movesInRow = [&](AtomRef atom) {
+    return atom == mapping_.axes[0].coordinate || atom->kind == Atom::Kind::Counter;
+  };
+  if (access.type == ir::Type::Pointer || !isComputable(jump) || anyAtom(jump, movesInRow) ||
+      !llvm::all_of(bounds, [](const Poly &bound) {
+        return isAffine(bound) && isComputable(bound) && !hasKind(bound, Atom::Kind::Counter);
+      }))
+    return std::nullopt;
+  return affineAddress(address - jump, mapping_);
+}
+
 ir::ExprRef Accesses::pointerTo(const Address &address, ir::Type type) const {
   Poly bytes = address.bytes(mapping_);
   auto elements = divideExactly(bytes, ir::sizeOf(type));
@@ -76,13 +99,8 @@ bool Accesses::areApart(std::int64_t a, std::int64_t b, std::vector<Poly> &bound
   if (!addressOf(a) || !addressOf(b)) return false;
 
   Poly distance = second.address - first.address, moving = first.address.filter(holdsCounter);
-  std::int64_t size = ir::sizeOf(first.type), otherSize = ir::sizeOf(second.type), period = 0;
-  for (const Poly &poly : {distance.variablePart(), moving})
-    for (std::int64_t coefficient : llvm::make_second_range(poly.terms())) period = std::gcd(period, coefficient);
-  // Different members of the structs in one array.
-  if (std::int64_t phase = period ? llvm::mod(distance.constantTerm(), period) : 0;
-      phase >= size && phase + otherSize <= period)
-    return true;
+  std::int64_t size = ir::sizeOf(first.type), otherSize = ir::sizeOf(second.type);
+  if (areDifferentMembers(distance, moving, size, otherSize)) return true;
   if (moving != 0 || !isUniform(distance)) return false;
   Cond apart = algebra_.any({algebra_.notNegative(distance - size), algebra_.notNegative(-distance - otherSize)});
   if (apart != algebra_.never()) bounds.push_back(algebra_.select(apart, 0, -1));

@@ -13,6 +13,10 @@ public:
   const analysis::Access &operator[](std::int64_t number) const { return accesses_[number - 1]; }
   /// Nothing unless it is an affine place in one array, of a type that can be staged.
   std::optional<analysis::Address> addressOf(std::int64_t number) const;
+  /// The same for what is left without `jump`, which gets the terms in quotients that do not move along x. The
+  /// launcher must test `bounds`.
+  std::optional<analysis::Address> addressOf(std::int64_t number, analysis::Poly &jump,
+                                             std::vector<analysis::Poly> &bounds) const;
   ir::ExprRef pointerTo(const analysis::Address &address, ir::Type type) const;
   /// Nothing where a loop in the address has no known end.
   std::optional<Unguarded> unguarded(const analysis::Address &address, ir::Type type) const;

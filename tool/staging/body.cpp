@@ -98,7 +98,11 @@ public:
       body_.closing = std::move(body_.parts.back().code);
       body_.parts.pop_back();
     }
+    body_.restarts =
+        body_.hasRows && !ir::exitsFrom(body_.parts[0].code).empty() && storesOnlyToEnd(body_.parts[0].code);
     placeGuards();
+    if (Part &first = body_.parts[0]; first.guarded && first.kind == Part::Kind::Each)
+      first.early = takeEarlyLoads(first.code);
     findLoopedStore(body_.closing, false);
     forEachPart(body_.parts, [&](const Part &part) { findLoopedStore(part.code, part.kind == Part::Kind::Sweep); });
     return finish();
@@ -109,15 +113,19 @@ public:
     std::map<std::int64_t, ExprRef> taps;
     std::vector<std::int64_t> stores = storesIn(code_);
     for (std::int64_t load : loadsIn(code_)) {
-      auto address = accesses_.addressOf(load);
-      int axis = address && isUniform(address->offset) ? acrossStores(*address) : 0;
+      Poly jump;
+      std::vector<Poly> bounds;
+      auto address = accesses_.addressOf(load, jump, bounds);
+      int axis =
+          address && isUniform(address->offset) && (jump == 0 || certain.contains(load)) ? acrossStores(*address) : 0;
       if (axis == 0 || (!taps.empty() && axis != body_.axis)) continue;
       std::vector<std::int64_t> earlier = stores;
       llvm::erase_if(earlier, [&](std::int64_t store) { return store > load && !accesses_[load].inLoop; });
       if (!accesses_.isApartFrom(load, earlier, body_.bounds) || !mayLoad(*address, load, certain.contains(load)))
         continue;
+      llvm::append_range(body_.bounds, bounds);
       body_.axis = axis;
-      taps[load] = tapOf({*address, 0, accesses_[load].type, axis}, 0);
+      taps[load] = tapOf({*address, 0, accesses_[load].type, axis, jump}, 0);
     }
     if (taps.empty()) return std::nullopt;
     body_.hasRows = true;
@@ -196,7 +204,7 @@ private:
   /// Adds a strand, unless it is among those from `first` on.
   ExprRef tapOf(const Strand &strand, std::size_t first) {
     auto key = [](const Strand &each) {
-      return std::tie(each.address.array, each.address.strides, each.address.offset, each.stride, each.type);
+      return std::tie(each.address.array, each.address.strides, each.address.offset, each.stride, each.type, each.jump);
     };
     while (first < body_.strands.size() && key(body_.strands[first]) != key(strand)) ++first;
     if (first == body_.strands.size()) body_.strands.push_back(strand);
@@ -412,6 +420,14 @@ private:
     return numbers;
   }
 
+  bool storesOnlyToEnd(const Block &code) const {
+    // Any other exit could skip the last one.
+    if (!code.empty() && code.back().kind == Kind::Exit && ir::exitsFrom(code) == std::set{end_}) return true;
+    return llvm::all_of(code, [&](const Stmt &stmt) {
+      return !stmt.access && storesOnlyToEnd(stmt.body) && storesOnlyToEnd(stmt.other);
+    });
+  }
+
   /// A point past the interior repeats the nearest one's work, and needs no guard for as long as it sees the same.
   void placeGuards() {
     bool exact = !body_.active && body_.objects.empty();
@@ -432,12 +448,13 @@ private:
     });
   }
 
-  /// A load that waited for the store of the point before it would add the memory's latency for each point.
-  void loadEarly() {
-    std::set<std::int64_t> certain = certainIn(body_.closing);
+  /// A load that waited for a store or a branch of the point before it would add the memory's latency for each point.
+  Block takeEarlyLoads(Block &code) {
+    Block early;
+    std::set<std::int64_t> certain = certainIn(code);
     std::map<std::int64_t, ExprRef> values;
     std::vector<std::int64_t> stores;
-    for (const Stmt &stmt : body_.closing) {
+    for (const Stmt &stmt : code) {
       if (stmt.kind != Kind::Store) llvm::append_range(stores, storesIn(stmt));
       for (std::int64_t load : loadsIn(stmt)) {
         auto address = accesses_.addressOf(load);
@@ -445,17 +462,18 @@ private:
             !accesses_.isApartFrom(load, stores, body_.bounds))
           continue;
         ir::Type type = accesses_[load].type;
-        body_.early.push_back(
+        early.push_back(
             ir::assign(registerFor(*address, type), ir::load(type, accesses_.pointerTo(*address, type), {})));
-        values[load] = ir::read(body_.early.back().variable);
+        values[load] = ir::read(early.back().variable);
       }
       if (stmt.access) stores.push_back(stmt.access);
     }
-    replaceLoads(body_.closing, values);
+    replaceLoads(code, values);
+    return early;
   }
 
   Body finish() {
-    loadEarly();
+    body_.early = takeEarlyLoads(body_.closing);
     if (!ir::exitsFrom(body_.closing).empty()) body_.closing = {ir::scope(end_, std::move(body_.closing))};
     transform::removeDeadCode(body_.closing);
     body_.perPoint = transform::liveBefore(body_.closing);

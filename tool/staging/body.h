@@ -16,6 +16,8 @@ struct Strand {
   /// The axis along which it moves within a tile, or `common`.
   int axis = 0;
   static constexpr int common = -1;
+  /// In a transposition, further bytes that depend on quotients of y and z, as where z stands for two axes.
+  analysis::Poly jump;
 
   /// Which of its elements lie next to each other, as in <maps/device/strand.h>.
   enum class Adjacent : std::uint8_t { Points, Steps, Unknown };
@@ -30,7 +32,8 @@ struct Part {
     Loop,  ///< `parts`, `count` times
   };
   Kind kind = Kind::Each;
-  ir::Block code;
+  /// All points make the `early` loads before any runs `code`.
+  ir::Block early, code;
   /// `code` must not run for a point that is outside the interior or has ended.
   bool guarded = false;
   ir::VariableRef counter = nullptr;
@@ -83,6 +86,10 @@ struct Body {
   std::set<analysis::AtomRef> accumulated;
 
   std::optional<Product> product;
+  /// Several blocks may share the steps of its sweep, and add up these registers afterwards.
+  std::vector<ir::VariableRef> sums;
+  /// A point that is still active after the first part has stored nothing, so it may start again by itself.
+  bool restarts = false;
   /// Why the source is faster as it is.
   std::optional<ir::Refusal> drawback;
 

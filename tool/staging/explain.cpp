@@ -37,6 +37,9 @@ std::vector<std::string> describe(llvm::ArrayRef<Body> bodies) {
   if (bodies.size() > 1) texts.push_back(formatv("its arguments choose among {0} versions", bodies.size()));
   if (body.product)
     texts.emplace_back("its loop is a matrix product, which runs on tensor cores where it is large and its data allow");
+  if (!body.sums.empty())
+    texts.emplace_back("its loop only adds to sums, so on a small grid several blocks share its steps");
+  if (body.restarts) texts.emplace_back("a tile in which few points reach the loop leaves them to run untiled");
   for (const Schedule &schedule : body.schedules)
     tiles.push_back(body.transposes() ? formatv("{0} x {0}", schedule.width).str()
                     : body.hasRows    ? formatv("{0} x {1} ({2} x {3} a thread)", schedule.width, schedule.height,
@@ -44,7 +47,9 @@ std::vector<std::string> describe(llvm::ArrayRef<Body> bodies) {
                                             .str()
                                       : formatv("{0} ({1} a thread)", schedule.width, schedule.columns).str());
   texts.push_back(formatv("schedule: {0}, in {1} of {2} points",
-                          body.transposes() ? "transposition" : "staged sweep in source order",
+                          body.transposes()   ? "transposition"
+                          : body.sums.empty() ? "staged sweep in source order"
+                                              : "staged sweep",
                           body.hasRows ? "tiles" : "lines", llvm::join(tiles, " or ")));
   return texts;
 }

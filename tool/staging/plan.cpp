@@ -3,6 +3,7 @@
 #include "staging/product.h"
 #include "staging/roots.h"
 #include "staging/schedule.h"
+#include "staging/sums.h"
 #include "transform/simplify.h"
 
 namespace mapsc::staging {
@@ -79,7 +80,10 @@ private:
       plan.drawback = body->drawback;
       return;
     }
-    if (request_.reassociates) body->product = findProduct(*body, evaluation.accesses, mapping_.rank());
+    if (request_.reassociates) {
+      body->product = findProduct(*body, evaluation.accesses, mapping_.rank());
+      body->sums = findSums(*body);
+    }
     chooseSchedules(*body);
     if (body->schedules.empty()) return;
     // Each schedule takes nvcc about a second.

@@ -19,11 +19,6 @@ struct Floor {
 
 bool isArgument(const ExprRef &expr) { return expr->variable && expr->variable->storage == Storage::Parameter; }
 
-bool isSame(const ExprRef &a, const ExprRef &b) {
-  return a->op == b->op && a->type == b->type && a->value == b->value && a->real == b->real &&
-         a->variable == b->variable && a->callee == b->callee && std::ranges::equal(a->operands, b->operands, isSame);
-}
-
 class Shortener {
 public:
   explicit Shortener(std::vector<ExprRef> &conditions) : conditions_(conditions) {}
@@ -65,7 +60,7 @@ private:
     if (!floor || floor->least < leastNormal) return expr;
     for (const ExprRef &need : floor->needs) {
       ExprRef test = make(Op::GreaterEqual, Type::Bool, {need, real(Type::F32, leastArgument)});
-      if (llvm::none_of(conditions_, [&](const ExprRef &known) { return isSame(known, test); }))
+      if (llvm::none_of(conditions_, [&](const ExprRef &known) { return same(known, test); }))
         conditions_.push_back(test);
     }
     return call("maps::device::rsqrtFlushed", Type::F32, expr->operands);
@@ -81,7 +76,7 @@ private:
   }
 
   std::optional<Floor> productOf(const ExprRef &a, const ExprRef &b) const {
-    if (!isSame(a, b)) return combined(floorOf(a), floorOf(b), true);
+    if (!same(a, b)) return combined(floorOf(a), floorOf(b), true);
     if (!isArgument(a)) return combined(floorOf(a), floorOf(a), true).value_or(Floor());
     return Floor{leastArgument * leastArgument, {call("::fabsf", Type::F32, {a})}};
   }

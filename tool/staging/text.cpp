@@ -48,6 +48,10 @@ public:
     text +=
         formatv("  using Views = maps::{0}<{1}>;\n", body_.product ? "Multiplied" : "Staged", llvm::join(lists, ", "));
     text += "  static constexpr int fewestPoints = " + std::to_string(body_.transposes() ? body_.smallWork : 0) + ";\n";
+    int sumBytes = 0;
+    for (ir::VariableRef sum : body_.sums) sumBytes += ir::sizeOf(sum->type);
+    text += formatv("  static constexpr int sumBytes = {0};\n  static constexpr bool restarts = {1};\n", sumBytes,
+                    body_.restarts);
     text += "  using Schedules = maps::List<" + llvm::join(schedules, ",\n" + std::string(31, ' ')) + ">;\n\n";
     return text + describeText() + "\n" + computeText() + "};\n";
   }
@@ -88,6 +92,7 @@ private:
         lines.push_back(formatv("plan.sweep({0}, {1});", host_.value(part.count),
                                 part.kind == Part::Kind::Sweep ? body_.fewestSteps : 1));
     });
+    if (!body_.sums.empty()) lines.emplace_back("plan.reassociate(sumBytes);");
     if (body_.smallSteps) lines.push_back(formatv("plan.declineSmall({0}, {1});", body_.smallSteps, body_.smallWork));
     if (body_.mostPoints) lines.push_back(formatv("plan.declineLarge({0});", body_.mostPoints));
     for (const Strand &strand : body_.product ? llvm::ArrayRef(body_.strands) : llvm::ArrayRef<Strand>())
@@ -142,7 +147,10 @@ private:
     std::string text, margin(indent, ' ');
     for (const Part &part : parts) {
       if (part.kind == Part::Kind::Each) {
+        text += eachText(part.early, false, indent);
         text += eachText(part.code, part.guarded, indent);
+        if (body_.restarts && &part == body_.parts.data())
+          text += margin + "if (maps::device::leavesFew(tile, " + printer_.names.of(body_.active) + ")) return;\n";
         continue;
       }
       std::string counter = printer_.names.of(part.counter), count = printer_.expr(toExpr(part.count, ir::Type::I32));
@@ -156,10 +164,15 @@ private:
       if (body_.active) wants = "tile.any(" + printer_.names.of(body_.active) + ")";
       if (const auto &product = body_.product)
         wants = formatv("!tile.addProduct({0}, {1})", printer_.names.of(product->sum), printer_.expr(product->scale));
-      text += formatv("{0}tile.sweep({1}, {2}, [&]([[maybe_unused]] int {3}, {4}) MAPS_INLINE {{\n", margin, count,
-                      wants, counter, join(printer_.views, part.strands, "const auto &"));
+      std::string sums =
+          llvm::join(llvm::map_range(body_.sums, [&](ir::VariableRef sum) { return printer_.names.of(sum); }), ", ");
+      if (!sums.empty()) text += margin + "tile.corner.share.start(" + sums + ");\n";
+      text += formatv("{0}tile.{1}{2}, {3}, [&]([[maybe_unused]] int {4}, {5}) MAPS_INLINE {{\n", margin,
+                      sums.empty() ? "sweep(" : "corner.share.sweep(tile, ", count, wants, counter,
+                      join(printer_.views, part.strands, "const auto &"));
       text +=
           eachText(part.code, part.guarded, indent + 2) + margin + "}, " + join(strandNames_, part.strands) + ");\n";
+      if (!sums.empty()) text += margin + "if (!tile.corner.share.addUp(" + sums + ")) return;\n";
     }
     return text;
   }
@@ -185,7 +198,15 @@ private:
     }
     text += strandsText(allStrands(), 4);
     text += "    tile.transpose([&](" + join(printer_.views, allStrands(), "const auto &") + ") MAPS_INLINE {\n";
-    return text + closingText(6) + "    }, " + join(strandNames_, allStrands()) + ");\n  }\n";
+    text += closingText(6) + "    }";
+    for (auto [strand, name] : llvm::zip(body_.strands, strandNames_))
+      text +=
+          strand.jump == 0
+              ? ", " + name
+              : formatv(", maps::jumping({0}, [&]([[maybe_unused]] int py, [[maybe_unused]] int pz) {{ return {1}; })",
+                        name, valueText(strand.jump))
+                    .str();
+    return text + ");\n  }\n";
   }
 
   const Body &body_;

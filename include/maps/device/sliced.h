@@ -17,7 +17,7 @@ inline constexpr int linesOfBlock = 8, threadsOfLine = 64, run = 8;
 
 /// What a line's threads find together. They are integers, so that no order changes them.
 struct Tally {
-  unsigned most, finest, logarithms, squares;
+  unsigned most, finest, rough, logarithms, squares;
 };
 
 /// Calls visit(first, values) for a thread's runs of a line. Steps past its end are 0.
@@ -41,9 +41,10 @@ MAPS_DEVICE void forEachRun(const char *line, Index stride, int steps, int end, 
 
 MAPS_DEVICE unsigned magnitudeBits(float value) { return __float_as_uint(value) & 0x7fffffff; }
 
-/// `finest` is the biased exponent of the lowest bit that any element has, plus 23. Returns 0 for a line that cannot
-/// be sliced.
-MAPS_DEVICE double multiplierOf(unsigned most, unsigned finest, bool &exact) {
+/// `finest` is the biased exponent of the lowest bit that any element has, plus 23, and `rough` counts the
+/// elements of over 16 bits. Returns 0 for a line that cannot be sliced.
+MAPS_DEVICE double multiplierOf(const Tally &tally, int steps, bool &exact) {
+  const unsigned most = tally.most;
   const int exponent = int(most >> 23);
   exact = most == 0;
   // Infinities, NaN, and magnitudes whose logarithms the bits do not give.
@@ -52,9 +53,9 @@ MAPS_DEVICE double multiplierOf(unsigned most, unsigned finest, bool &exact) {
   int shift = 22 + 127 - exponent;
   shift -= ldexp(peak, shift) > largest;
   // Values of few bits, whose sums the source may get exactly, must not be rounded.
-  const int spareBits = int(finest) - 23 - 127 + shift;
+  const int spareBits = int(tally.finest) - 23 - 127 + shift;
   exact = spareBits >= 8;
-  return spareBits >= 0 ? ldexp(1.0, shift) : largest / peak;
+  return spareBits >= 0 || 2 * int(tally.rough) < steps ? ldexp(1.0, shift) : largest / peak;
 }
 
 template <class>
@@ -70,23 +71,23 @@ __global__ void __launch_bounds__(linesOfBlock *threadsOfLine, 2) slice(const __
   const char *from = factor.origin + line * factor.line;
 
   __shared__ Tally tallies[linesOfBlock];
-  Tally &tally = tallies[own], mine{0, ~0u, 0, 0};
+  Tally &tally = tallies[own], mine{0, ~0u, 0, 0, 0};
   if (thread == 0) tally = mine;
   __syncthreads();
   forEachRun(from, factor.step, steps, end, thread, [&](int, const float *values) {
 #pragma unroll
     for (int next = 0; next < run; ++next) {
       const unsigned bits = magnitudeBits(values[next]);
-      mine.most = max(mine.most, bits);
+      mine.most = max(mine.most, bits), mine.rough += (bits & 0xff) != 0;
       if (bits) mine.finest = min(mine.finest, (bits >> 23) + __ffs(bits | 1 << 23) - 1);
     }
   });
-  atomicMax(&tally.most, mine.most), atomicMin(&tally.finest, mine.finest);
+  atomicMax(&tally.most, mine.most), atomicMin(&tally.finest, mine.finest), atomicAdd(&tally.rough, mine.rough);
   __syncthreads();
 
   bool exact;
   const unsigned most = tally.most;
-  const double multiplier = multiplierOf(most, tally.finest, exact);
+  const double multiplier = multiplierOf(tally, steps, exact);
   signed char *digits = factor.digits + Index(line) * slices * product.paddedSteps;
   forEachRun(from, factor.step, steps, end, thread, [&](int first, const float *values) {
     unsigned words[slices][run / 4] = {};
@@ -141,7 +142,7 @@ template <class> __global__ void multiplyPlainly(const __grid_constant__ Product
 template <class Float> bool startProduct(const Workspace &workspace, cudaStream_t stream) {
   const Product &product = workspace.product();
   if (!product.sums) return false;
-  auto blocksOf = [](Index count, Index each) { return unsigned((count + each - 1) / each); };
+  auto blocksOf = [](Index count, Index each) { return unsigned(ceilDiv(count, each)); };
   const Index rows = product.rows.lines, columns = product.columns.lines;
   slice<Float>
       <<<blocksOf(rows, linesOfBlock) + blocksOf(columns, linesOfBlock), linesOfBlock * threadsOfLine, 0, stream>>>(
@@ -151,17 +152,33 @@ template <class Float> bool startProduct(const Workspace &workspace, cudaStream_
   return true;
 }
 
+/// A floor under the root mean square of a sum's terms: the product of the geometric means.
+MAPS_DEVICE float typicalTerm(const Scale &row, const Scale &column) {
+  return fmaxf(row.typical * column.typical - 1.f / (1 << -floorExponent), 0);
+}
+
 /// Whether a sum's expected error is at most twice the source's. In units of 1e-8 * sqrt(steps) of the two ranges, the
 /// products left out give 2.9, and each line's rounding 3.4 times the other's root mean square. The source's roundings
-/// give 1.8 * sqrt(steps) times that of its terms, which is at least the product of the geometric means.
+/// give 1.8 * sqrt(steps) times that of its terms, if its partial sums grow as those of random terms do.
 MAPS_DEVICE bool isAccurate(const Scale &row, const Scale &column, int steps) {
-  const float term = fmaxf(row.typical * column.typical - 1.f / (1 << -floorExponent), 0);
+  const float term = typicalTerm(row, column);
   const float own = 2.9f * 2.9f + 3.4f * 3.4f * (row.energy + column.energy);
   return (row.exact & column.exact) | (own <= 3.6f * 3.6f * steps * term * term);
 }
 
+/// Whether a sum, of which `top` is the first slices' part, is as large as over half of those of random terms are.
+/// Where terms cancel as they come, partial sums stay small, and so does the source's error.
+MAPS_DEVICE bool hasGrown(const Scale &row, const Scale &column, int steps, int top) {
+  const float sum = top / 16384.f, term = typicalTerm(row, column);
+  return (row.exact & column.exact) | (sum * sum >= 0.4f * steps * term * term);
+}
+
+MAPS_DEVICE const int *slicesAt(const Product &product, int row, int column) {
+  return product.sums + row * product.pitch + column;
+}
+
 MAPS_DEVICE double sumAt(const Product &product, int row, int column) {
-  const int *sums = product.sums + row * product.pitch + column;
+  const int *sums = slicesAt(product, row, column);
   const Index whole = (Index(sums[0]) * 256 + sums[product.plane]) * 256 + sums[2 * product.plane];
   return double(whole) * product.rows.scales[row].unit * product.columns.scales[column].unit;
 }

@@ -1,12 +1,13 @@
 // Loads that a block stages in shared memory for its points, and the kernel that runs such a block.
 #pragma once
 
-#include "maps/device/grid.h"
+#include "maps/device/leftovers.h"
+#include "maps/device/shares.h"
 #include "maps/device/sliced.h"
+#include "maps/launch/workspace.h"
 
 #include <algorithm>
-
-#define MAPS_INLINE __attribute__((always_inline))
+#include <cmath>
 
 namespace maps {
 
@@ -23,6 +24,9 @@ template <class T, int Axis, Adjacent Order = Adjacent::Steps> struct Strand {
   static constexpr Adjacent order = Order;
   const void *array;
   Index offset, strides[maxRank], stride;
+
+  /// Further bytes, for the points with this y and z.
+  static MAPS_DEVICE Index jump(int, int) { return 0; }
 };
 
 /// Stands for a body's views: a List of the strands that are staged together, for each time that some are.
@@ -47,6 +51,9 @@ template <int Axis> struct Corner {
   /// Set for a body that may use one, with the tile's place in it.
   const sliced::Product *product;
   int productColumn, productRow;
+  /// Set for a body that has sums, and for one that restarts.
+  Share share;
+  const Leftovers *leftovers;
 
   template <class S> MAPS_DEVICE const char *originOf(const S &strand) const {
     return static_cast<const char *>(strand.array) + strand.offset + first[0] * strand.strides[0] +
@@ -74,18 +81,26 @@ template <int Axis, int X, int Y, class Places> struct Points {
   /// Adds `scale` times the sliced product to each sum, and returns true, if it is accurate for all of the tile.
   MAPS_DEVICE bool addProduct(float *sums, float scale) const {
     const sliced::Product &product = *corner.product;
-    if (!product.sums) return false;
+    // A scale that has left the normal numbers may be a product whose factors the source takes one by one.
+    if (!product.sums || !(fabsf(scale) >= 0x1p-126f && fabsf(scale) < INFINITY)) return false;
     auto rowOf = [&](int p) { return corner.productRow + min(row + Places::row(p / X), corner.rows - 1); };
     auto columnOf = [&](int p) {
       return corner.productColumn + min(column + Places::column(p % X), corner.columns - 1);
     };
     bool accurate = true;
+    int grown = 0;
 #pragma unroll
-    for (int p = 0; p < points; ++p)
-      accurate &= sliced::isAccurate(product.rows.scales[rowOf(p)], product.columns.scales[columnOf(p)], product.steps);
-    if (!__syncthreads_and(accurate)) return false;
+    for (int p = 0; p < points; ++p) {
+      const sliced::Scale &row = product.rows.scales[rowOf(p)], &column = product.columns.scales[columnOf(p)];
+      accurate &= sliced::isAccurate(row, column, product.steps);
+      // A diagonal of each thread's points is sample enough.
+      if (p % (X + 1) == 0 && inside(p))
+        grown +=
+            sliced::hasGrown(row, column, product.steps, *sliced::slicesAt(product, rowOf(p), columnOf(p))) ? 1 : -1;
+    }
+    if (!__syncthreads_and(accurate) || __syncthreads_count(grown > 0) < __syncthreads_count(grown < 0)) return false;
 #pragma unroll
-    for (int p = 0; p < points; ++p) sums[p] += float(scale * sliced::sumAt(product, rowOf(p), columnOf(p)));
+    for (int p = 0; p < points; ++p) sums[p] = float(sums[p] + scale * sliced::sumAt(product, rowOf(p), columnOf(p)));
     return true;
   }
   MAPS_DEVICE int coordinate(int axis, int p) const {
@@ -116,6 +131,8 @@ template <class Body> struct StagedWork {
   /// As in Work.
   Index *seen;
   std::conditional_t<isMultiplied<typename Body::Views>, sliced::Product, char> product;
+  Shares shares;
+  Leftovers leftovers;
 };
 
 template <class Body, class Schedule>
@@ -127,6 +144,11 @@ __global__ void __launch_bounds__(Schedule::threads, Schedule::residents)
   constexpr int axis = Schedule::axis;
   unsigned block = blockIdx.x - work.rim.blocks;
   Corner<axis> corner{};
+  if constexpr (Body::sumBytes > 0) {
+    const int number = work.shares.blocks.take(block);
+    corner.share = {&work.shares, int(block), number};
+  }
+  corner.leftovers = &work.leftovers;
   corner.first[0] = work.lo[0] + work.across.take(block) * Schedule::width;
   corner.first[axis] = work.lo[axis] + work.down.take(block) * Schedule::height;
   corner.first[maxRank - axis] = work.lo[maxRank - axis] + int(block);
@@ -146,24 +168,48 @@ template <class Schedule, class... Lists> int sharedBytesOf(Index steps, Staged<
 template <class Schedule, class Body>
 bool launchStaged(const Body &body, const StagedPlan &plan, cudaStream_t stream, Index *seen, Outcome &outcome) {
   const Box &box = plan.interior();
-  const auto [across, down, tiles] = plan.cut(Schedule::shape);
+  const StagedPlan::Cut cut = plan.cut(Schedule::shape);
+  const Index tiles = cut.tiles;
   StagedWork<Body> work{
-      body, rimOf(plan.part(), box, Schedule::threads), {}, {}, Divisor::of(across), Divisor::of(down), seen, {}};
+      body, rimOf(plan.part(), box, Schedule::threads),    {}, {}, Divisor::of(cut.across), Divisor::of(cut.down), seen,
+      {},   {Divisor::of(1), INT32_MAX, nullptr, nullptr}, {}};
   for (int axis = 0; axis < maxRank; ++axis) work.lo[axis] = int(box.lo[axis]), work.hi[axis] = int(box.hi[axis]);
   auto *kernel = staged<Body, Schedule>;
-  const int sharedBytes = sharedBytesOf<Schedule>(plan.steps(), typename Body::Views());
+  const int sharedBytes =
+      std::max(sharedBytesOf<Schedule>(plan.steps(), typename Body::Views()), Body::restarts * 4 * runsOf<Schedule>);
   if (tiles + work.rim.blocks > INT32_MAX ||
       !host::allowSharedMemory(reinterpret_cast<const void *>(kernel), sharedBytes))
     return false;
   outcome.schedule = Schedule::name;
   std::optional<sliced::Workspace> workspace;
+  Index shares = cut.shares;
   // With extents that may be stale, the host does not know which elements exist.
   if constexpr (isMultiplied<typename Body::Views>)
     if (!seen && sliced::startProduct<float>(workspace.emplace(plan, stream), stream)) {
       work.product = workspace->product();
       outcome.schedule = "sliced product, where its data allow";
+      shares = 1;
     }
-  kernel<<<unsigned(tiles) + work.rim.blocks, Schedule::threads, sharedBytes, stream>>>(work);
+
+  // The counters come first. Without the memory, each block runs its whole tile.
+  const Index room = Body::restarts ? tiles * (runsOf<Schedule> / leftShare) : 0,
+              counters = ceilDiv(shares > 1 ? tiles : 1, 4) * 16;
+  const Index bytes = shares > 1 ? tiles * shares * Schedule::threads * Schedule::points * Body::sumBytes
+                                 : room * Index(sizeof(Leftover));
+  const Workspace meeting(bytes ? counters + bytes : 0, stream);
+  if (char *memory = meeting.memory(); memory && shares > 1) {
+    work.shares = {Divisor::of(shares), int(cut.steps), &at<unsigned>(memory), memory + counters};
+    outcome.schedule = "staged sweep, its steps shared among blocks";
+  } else if (memory) {
+    work.leftovers = {&at<Leftover>(memory + counters), &at<unsigned>(memory)};
+  }
+  kernel<<<unsigned(tiles) * work.shares.blocks.value + work.rim.blocks, Schedule::threads, sharedBytes, stream>>>(
+      work);
+  if constexpr (Body::restarts)
+    if (work.leftovers.list) {
+      const Index blocks = std::min<Index>(ceilDiv(room, pointThreads / 32), 16 * host::currentGpu().processors + 1);
+      runLeftovers<<<unsigned(blocks), pointThreads, 0, stream>>>(body, work.leftovers, unsigned(room));
+    }
   outcome.mostlyRim = 2 * box.points() < plan.part().points();
   return true;
 }

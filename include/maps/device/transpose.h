@@ -16,6 +16,13 @@ template <int Warps> struct SquarePlaces {
 
 } // namespace device
 
+template <class S, class Jump> struct Jumping : S {
+  Jump jump;
+};
+template <class S, class Jump> MAPS_DEVICE Jumping<S, Jump> jumping(const S &strand, Jump jump) {
+  return {strand, jump};
+}
+
 /// A tile of `Size` by `Size` points, along x and `Axis`. `Speed` is as in TileShape.
 template <int Axis, int Size, int Threads, int Speed>
 class Transpose : public device::Points<Axis, Size / 32, Size / (Threads / 32), device::SquarePlaces<Threads / 32>> {
@@ -70,13 +77,19 @@ private:
     const int row = this->column, column = this->row;
     const char *from = this->corner.originOf(strand) + column * strand.strides[0] + row * strand.strides[Axis];
     const device::CopyTarget target(to + column * pitchOf<T> + row * sizeof(T));
+    const int (&first)[maxRank] = this->corner.first;
+    const char *rows[across];
+#pragma unroll
+    for (int rowsOn = 0; rowsOn < Size; rowsOn += 32)
+      rows[rowsOn / 32] = from + rowsOn * strand.strides[Axis] +
+                          strand.jump(first[1] + (Axis == 1) * (row + rowsOn), first[2] + (Axis == 2) * (row + rowsOn));
 #pragma unroll
     for (int columnsOn = 0; columnsOn < Size; columnsOn += warps) {
 #pragma unroll
       for (int rowsOn = 0; rowsOn < Size; rowsOn += 32)
         if (Whole || (column + columnsOn < this->corner.columns && row + rowsOn < this->corner.rows))
           device::copyElement<T>(target, columnsOn * pitchOf<T> + rowsOn * sizeof(T),
-                                 from + columnsOn * strand.strides[0] + rowsOn * strand.strides[Axis]);
+                                 rows[rowsOn / 32] + columnsOn * strand.strides[0]);
     }
   }
 };

@@ -32,6 +32,8 @@ public:
   /// A load of `bytes` bytes that the source guards will be made anywhere between these distances from `array`.
   void unguard(const void *array, std::initializer_list<Linear> ends, Index bytes);
 
+  /// Several blocks may share the loop's steps. A point's sums take this many bytes.
+  void reassociate(int sumBytes) { sumBytes_ = sumBytes; }
   /// The loop adds up products of two floats. This one moves along `axis`, and by `stride` at each step.
   void factor(int axis, const void *array, const Linear &bytes, Index stride) {
     factors_[axis] = {bytes + reinterpret_cast<Index>(array), stride};
@@ -45,6 +47,8 @@ public:
 
   struct Cut {
     Index across, down, tiles;
+    /// The blocks that share each tile's sweep, and the steps of each.
+    Index shares, steps;
   };
   Cut cut(const TileShape &shape) const;
 
@@ -54,9 +58,12 @@ public:
   Index steps() const { return steps_; }
 
 private:
+  Index sharesOf(Index tiles, Index tileBytes) const;
+
   Box part_, interior_;
   int processors_;
   Index steps_ = 1;
+  int sumBytes_ = 0;
   std::pair<Linear, Index> factors_[2];
   const char *failure_ = nullptr, *declined_ = nullptr;
 };

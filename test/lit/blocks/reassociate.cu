@@ -80,7 +80,7 @@ int main(int argc, char **) {
   // CHECK: scaled lines: within the bound
   auto scaled = [&](int line, int) { return std::ldexp(centred(0, 0), line * 5 - 40); };
   attempt("scaled lines", scaled, scaled);
-  // CHECK: cancelling: within the bound
+  // CHECK: cancelling: the source's
   attempt(
       "cancelling", [&](int, int i) { return (i < K / 2 ? 1000 : -1000) + centred(0, 0); },
       [&](int, int) { return 1 + centred(0, 0) / 1000; });
@@ -92,12 +92,19 @@ int main(int argc, char **) {
   attempt(
       "signs", [&](int, int) { return std::round(300000 * centred(0, 0)); },
       [&](int, int) { return std::copysign(1.f, centred(0, 0)); });
+  // CHECK: nearly whole: {{within the bound|the source's}}
+  auto whole = [&](int, int) { return std::copysign(3 + std::round(6 * positive(0, 0)), centred(0, 0)); };
+  attempt("nearly whole", [&](int, int i) { return i == K - 1 ? 0.1f : whole(0, 0); }, whole);
 
   // No slices could give these closely enough.
   // CHECK: wide exponents: the source's
   attempt(
       "wide exponents", [&](int, int i) { return std::ldexp(centred(0, 0), i % 9); },
       [&](int, int i) { return std::ldexp(centred(0, 0), -(i % 9)); });
+  // CHECK: alternating: the source's
+  attempt(
+      "alternating", [&](int, int i) { return (i % 2 ? 1 : -1) * (1 + centred(0, 0) / 100); },
+      [&](int, int) { return 1 + centred(0, 0) / 100; });
   // CHECK: identity: the source's
   attempt("identity", [](int line, int i) { return float(line == i); }, centred);
   // CHECK: outlier: the source's

@@ -27,7 +27,27 @@ __global__ void reverseAxes(TURNED double *volume, CELLS double *out, int nx, in
   for (int z = 0; z < nz; ++z) out[(z * ny + y) * nx + x] = volume[(x * ny + y) * nz + z];
 }
 
+// With four axes, z stands for two.
+// CHECK: remark: 'planes' is a permutation, transposed between x and y
+__global__ void interleave(TURNED float *planes, CELLS float *out, int n, int channels, int h, int w) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int c = i % channels, x = i / channels % w, y = i / (channels * w) % h, image = i / (channels * w * h);
+  if (i < n * channels * h * w) out[i] = planes[((image * channels + c) * h + y) * w + x];
+}
+
+// CHECK: remark: 'pixels' is a permutation, transposed between x and z
+__global__ void separate(TURNED float *pixels, CELLS float *out, int n, int channels, int h, int w) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int x = i % w, y = i / w % h, c = i / w / h % channels, image = i / w / h / channels;
+  if (i < n * channels * h * w) out[i] = pixels[((image * h + y) * w + x) * channels + c];
+}
+
 int main() {
+  constexpr int cells = 3 * 37 * 5 * 41;
+  float *planes = array(cells), *pixels = array(cells);
+  interleave<<<up(cells, 96), 96>>>(planes, pixels, 3, 37, 5, 41);
+  separate<<<up(cells, 96), 96>>>(planes, array(cells), 3, 37, 5, 41);
+  report();
   for (int h : {H, 128, 3}) {
     transpose<<<dim3(up(W, 32), up(h, 4)), block>>>(array(W * h), array(W * h), h == 128 ? 190 : W, h);
     report();
