@@ -3,24 +3,21 @@
 #include "check/copies.h"
 #include "check/report.h"
 #include "check/scratch.h"
+#include "check/unordered.h"
 #include "relaxed_capture.h"
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 namespace maps::check {
 namespace {
 
-template <class T> bool isNan(const unsigned char *bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return std::isnan(value);
-}
-
-/// Which NaN an operation gives depends on the order of its operands, which is the compiler's to choose.
-bool isNan(const unsigned char *bytes, const Use &store) {
-  return store.isFloat && (store.bytes == sizeof(float) ? isNan<float>(bytes) : isNan<double>(bytes));
+/// Whether two results of a floating-point store differ only as the order of operations may make them.
+bool mayDiffer(const Use &store, double expected, double found) {
+  // Which NaN an operation gives depends on the order of its operands, which is the compiler's to choose.
+  if (std::isnan(expected) && std::isnan(found)) return true;
+  // In a minimum or a maximum, the order of the threads decides between zeros, and whether a NaN stays.
+  return store.atomic && !store.sums && !(expected < found || expected > found);
 }
 
 class Check {
@@ -63,29 +60,55 @@ public:
   }
 
   void compare() {
-    if (!audit_.repeats) return;
-    for (std::size_t index = 0; index < expected_.size(); ++index) {
-      const Copy &copy = copies_.all()[index];
-      const Bytes &expected = expected_[index], found = workspace_.download(copy.original, expected.size());
-      if (found == expected) continue;
-      const std::vector<Writer> writers = workspace_.download(copy.writers, expected.size() / copies_.grain() + 1);
-      const auto begin = reinterpret_cast<std::uintptr_t>(copy.copy);
-      for (std::size_t at = 0; at < expected.size(); ++at) {
-        if (found[at] == expected[at]) continue;
-        const Writer writer = writers[at / copies_.grain()];
-        const Use *store = writer == noWriter ? nullptr : &audit_.uses[writer & ((1U << useBits) - 1)];
-        const std::size_t first = store ? at - (begin + at) % store->bytes : at;
-        if (store && isNan(&expected[first], *store) && isNan(&found[first], *store)) continue;
-        // The original's sums depend on the order of its atomics.
-        if (store && store->atomic && store->isFloat) continue;
-        // Another stream may be writing another part of the allocation.
-        if (!store && expected[at] == copy.before[at] && undisturbed()[index][at] == expected[at]) continue;
-        report_.difference(begin + first, store, &expected[first], &found[first]);
-      }
-    }
+    // Where some slots pass a test and others fail it, the order of the threads decides what is stored.
+    const unsigned outcomes = workspace_.download(&watch_.faults->outcomes, 1).front();
+    if (!audit_.repeats || (outcomes & outcomes >> 1 & 0x55555555) != 0) return;
+    for (std::size_t index = 0; index < expected_.size(); ++index)
+      if (const Bytes found = workspace_.download(copies_.all()[index].original, expected_[index].size());
+          found != expected_[index])
+        compare(index, found);
   }
 
 private:
+  void compare(std::size_t index, const Bytes &found) {
+    const Copy &copy = copies_.all()[index];
+    const Bytes &expected = expected_[index];
+    const std::size_t grain = copies_.grain(), pieces = expected.size() / grain + 1;
+    const std::vector<Writer> writers = workspace_.download(copy.writers, pieces);
+    const std::vector<Terms> terms = workspace_.download(copy.terms, copy.terms ? pieces : 0);
+    const auto begin = reinterpret_cast<std::uintptr_t>(copy.copy);
+    const auto list = std::ranges::find_if(
+        audit_.uses, [&](const Use &use) { return use.listed && copies_.arrays()[use.array].begin == begin; });
+    std::vector<std::size_t> slots;
+    for (std::size_t at = 0; at < expected.size(); ++at) {
+      const Writer writer = writers[at / grain];
+      const Use *store = writer == noWriter ? nullptr : &audit_.uses[writer & ((1U << useBits) - 1)];
+      // A thread may take more slots than it fills, so each run may fill others.
+      if (list != audit_.uses.end() && (!store || store->listed)) {
+        if ((at + 1) % grain == 0) slots.push_back(at + 1 - grain);
+        continue;
+      }
+      if (found[at] == expected[at]) continue;
+      const std::size_t first = store ? at - (begin + at) % store->bytes : at;
+      if (store && store->isFloat) {
+        const auto real = [&](const Bytes &bytes) { return realAt(&bytes[first], store->bytes); };
+        if (mayDiffer(*store, real(expected), real(found)) ||
+            (store->sums &&
+             isFairSum(real(found), real(expected), real(copy.before), terms[first / grain], store->bytes)))
+          continue;
+      }
+      // Another stream may be writing another part of the allocation.
+      if (!store && expected[at] == copy.before[at] && undisturbed()[index][at] == expected[at]) continue;
+      report_.difference(begin + first, store, &expected[first], &found[first]);
+    }
+    const int size = copies_.grain();
+    if (const auto lost = firstUnmatched(slots, size, copy.before, expected, found))
+      report_.unmatched(begin + *lost, *list, true);
+    if (const auto extra = firstUnmatched(slots, size, copy.before, found, expected);
+        extra && firstUnmatched(slots, size, copy.before, undisturbed()[index], expected))
+      report_.unmatched(begin + *extra, *list, false);
+  }
+
   void audit(Pass pass) {
     watch_.pass = pass;
     copies_.run([&] { return audit_.launch(config_, arguments_, watch_); });

@@ -46,17 +46,28 @@ Copies::Copies(const Audit &audit, void **arguments, Workspace &workspace)
     if (!audit.pointers[written].written || !source.pointer || source.writers) continue;
     auto *original = reinterpret_cast<unsigned char *>(source.begin);
     const std::size_t bytes = source.end - source.begin, pieces = bytes / grain_ + 1;
-    const Copy &made = copies_.emplace_back(
+    Copy &made = copies_.emplace_back(
         Copy{original, workspace.allocate<unsigned char>(bytes + alignment) + source.begin % alignment,
              workspace.download(original, bytes), workspace.allocate<Writer>(pieces)});
     workspace.fill(made.writers, 0xff, pieces * sizeof(Writer));
+    const auto sumsHere = [&](const Use &use) {
+      return use.sums && (use.target != Use::Target::OneArray || arrays_[use.array].begin == source.begin);
+    };
+    if (std::ranges::any_of(audit.uses, sumsHere))
+      workspace.fill(made.terms = workspace.allocate<Terms>(pieces), 0, pieces * sizeof(Terms));
     const auto begin = reinterpret_cast<std::uintptr_t>(made.copy);
     for (std::size_t index = 0; index < arrays_.size(); ++index) {
       Array &array = arrays_[index];
       // A pointer that is only compared with may mark the allocation's end.
       const bool marksEnd = !audit.pointers[index].used && array.pointer == source.end;
       if (array.begin == source.begin || marksEnd)
-        array = {begin + (array.pointer - source.begin), begin, begin + bytes, made.writers, array.injective, {}};
+        array = {begin + (array.pointer - source.begin),
+                 begin,
+                 begin + bytes,
+                 made.writers,
+                 array.injective,
+                 {},
+                 made.terms};
     }
   }
 }

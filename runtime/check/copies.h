@@ -52,6 +52,7 @@ struct Copy {
   /// What the original held before the launch.
   Bytes before;
   Writer *writers;
+  Terms *terms = nullptr;
 };
 
 class Copies {

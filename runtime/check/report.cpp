@@ -101,6 +101,8 @@ void Report::fault(const Fault &fault) const {
     const Array &array = arrays[use.array];
     say(use, "error",
         text(thread(fault.culprit), access, ", outside its allocation of ", array.end - array.begin, " bytes"));
+  } else if (fault.kind == Fault::Kind::Bins) {
+    say(use, "error", text(thread(fault.culprit), access, ", outside its ", arrays[use.array].bins, " bins"));
   } else if (fault.kind == Fault::Kind::Race) {
     say(use, "error", thread(fault.culprit) + access + ", which another thread writes; that is a race");
     say(kernel.audit().uses[fault.writer & ((1U << useBits) - 1)], "note",
@@ -120,6 +122,13 @@ void Report::difference(std::uintptr_t address, const Use *store, const void *ex
     say(*store, "error", message);
   else
     say(site, "error", message + "; mapsc sees no store to it");
+  finish();
+}
+
+void Report::unmatched(std::uintptr_t address, const Use &store, bool inOriginal) const {
+  say(store, "error",
+      text("the list lacks, after the ", inOriginal ? "generated code" : "original", ", what is in ",
+           element(address, &store), " after the ", inOriginal ? "original" : "generated code"));
   finish();
 }
 

@@ -16,10 +16,12 @@ struct Report {
   std::vector<Array> arrays;
   Box domain;
 
-  /// These two end the program.
+  /// These three end the program.
   [[noreturn]] void fault(const Fault &fault) const;
   /// `store` is null where the source writes nothing there.
   [[noreturn]] void difference(std::uintptr_t address, const Use *store, const void *expected, const void *found) const;
+  /// One run has an element of a list that the other lacks.
+  [[noreturn]] void unmatched(std::uintptr_t address, const Use &store, bool inOriginal) const;
 
 private:
   int arrayAt(std::uintptr_t address, const Use *use) const;

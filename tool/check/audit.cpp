@@ -1,6 +1,7 @@
 #include "check/audit.h"
 
 #include "check/frames.h"
+#include "check/slots.h"
 #include "frontend/lower.h"
 #include "ir/print.h"
 #include "rewrite/includes.h"
@@ -21,7 +22,7 @@ bool isArray(AtomRef root) { return root && root->kind == Atom::Kind::Array; }
 class Writer {
 public:
   Writer(ir::Kernel &kernel, const KernelPlan &plan, Algebra &algebra, const clang::SourceManager &sources)
-      : kernel_(kernel), plan_(plan), sources_(sources), frames_(findFrames(kernel, plan, algebra)),
+      : kernel_(kernel), plan_(plan), sources_(sources), frames_(findFrames(kernel, plan, algebra)), algebra_(algebra),
         arrays_(algebra.arrays()) {
     for (const char *name : {"watch", "watcher", "Bodies"}) members_.names.fresh(name);
     for (const Access &access : plan.everywhere)
@@ -46,11 +47,10 @@ public:
 private:
   std::ptrdiff_t numberOf(AtomRef array) const { return llvm::find(arrays_, array) - arrays_.begin(); }
 
-  /// Whether the order of its atomics changes nothing but the rounding of their own sums.
+  /// Whether the order of its atomics changes nothing but the rounding of their own sums, and the order of lists.
   bool repeats() const {
     using enum ir::Update::Kind;
-    bool repeats = true;
-    ir::forEachStmt(kernel_.body, [&](const ir::Stmt &stmt) { repeats &= !stmt.update.isAtomic() || !stmt.variable; });
+    bool repeats = slotsOnlyPlace_;
     for (const Access &atomic : plan_.everywhere) {
       if (!atomic.update.isAtomic()) continue;
       repeats &= atomic.update.kind < Inc && (ir::isInteger(atomic.type) || ir::isFloat(atomic.type));
@@ -78,8 +78,10 @@ private:
   }
 
   /// `address`, by way of the watcher if it may be in an array.
-  ir::ExprRef watched(const ir::ExprRef &address, ir::Type type, const ir::Location &location, bool stores,
-                      bool atomic = false) {
+  ir::ExprRef watched(const ir::ExprRef &address, ir::Type type, const ir::Location &location,
+                      const ir::Stmt *store = nullptr) {
+    const bool stores = store, atomic = store && store->update.isAtomic();
+    const bool sums = store && store->update.kind == ir::Update::Kind::Add && ir::isFloat(type);
     UseKey key = keyOf(location, stores);
     const std::set<AtomRef> &roots = roots_[key];
     auto array = llvm::find_if(arrays_, [&](AtomRef each) { return roots.contains(each); });
@@ -87,24 +89,27 @@ private:
 
     clang::PresumedLoc place = sources_.getPresumedLoc(frontend::rangeOf(location).getBegin());
     const char *target = !llvm::all_of(roots, isArray) ? "Anywhere" : roots.size() > 1 ? "SomeArray" : "OneArray";
-    std::string row =
-        formatv("{{{0}, {1}, {2}, {3}, {4}, Target::{5}, {6}, {7}, {8}}",
-                rewrite::stringLiteral(place.isValid() ? place.getFilename() : ""),
-                place.isValid() ? place.getLine() : 0, stores, ir::sizeOf(type), ir::isFloat(type), target,
-                numberOf(*array), roots.size() == 1 && !atomic && frames_.framed.contains(key), atomic);
+    std::string row = formatv("{{{0}, {1}, {2}, {3}, {4}, Target::{5}, {6}, {7}, {8}, {9}, {10}}",
+                              rewrite::stringLiteral(place.isValid() ? place.getFilename() : ""),
+                              place.isValid() ? place.getLine() : 0, stores, ir::sizeOf(type), ir::isFloat(type),
+                              target, numberOf(*array), roots.size() == 1 && !atomic && frames_.framed.contains(key),
+                              atomic, sums, store && store->update.listed);
     auto number = llvm::find(uses_, row) - uses_.begin();
     if (std::cmp_equal(number, uses_.size())) uses_.push_back(row);
-    return ir::call("watcher.at", ir::Type::Pointer, {address, ir::integer(ir::Type::I32, number)});
+    llvm::SmallVector<ir::ExprRef, 3> arguments = {address, ir::integer(ir::Type::I32, number)};
+    if (sums) arguments.push_back(store->value);
+    return ir::call("watcher.at", ir::Type::Pointer, arguments);
   }
 
   std::string bodyText(ir::Block body) {
+    slotsOnlyPlace_ &= watchSlots(body);
     ir::rewrite(body, [&](const ir::ExprRef &expr) {
       if (expr->op != ir::Op::Load) return expr;
-      return ir::rebuild(expr, {watched(expr->operands[0], expr->type, expr->location, false)});
+      return ir::rebuild(expr, {watched(expr->operands[0], expr->type, expr->location)});
     });
     ir::editStmts(body, [&](ir::Stmt &stmt) {
       if (stmt.kind == ir::Stmt::Kind::Store)
-        stmt.address = watched(stmt.address, stmt.value->type, stmt.location, true, stmt.update.isAtomic());
+        stmt.address = watched(stmt.address, stmt.value->type, stmt.location, &stmt);
     });
     return ir::Printer(members_).block(body, 4);
   }
@@ -145,6 +150,14 @@ private:
           if (stride != 0)
             text += formatv("    watch.arrays[{0}].stride[{1}] = {2};\n", number, axis,
                             valueText(toExpr(stride, ir::Type::I64)));
+    for (auto [number, array] : llvm::enumerate(arrays_)) {
+      const ir::Claims *claims = claimsOn(array, kernel_);
+      if (!claims || !claims->reductive || claims->reductive->arguments.empty()) continue;
+      Poly bins = algebra_.sensible(evaluate(claims->reductive->arguments[0], algebra_, kernel_.pool));
+      if (isUniform(bins) && isComputable(bins))
+        text += formatv("    watch.arrays[{0}].bins = {1}, watch.arrays[{0}].binBytes = {2};\n", number,
+                        valueText(toExpr(bins, ir::Type::I64)), claims->elementBytes);
+    }
     for (auto [number, frame] : llvm::enumerate(frames_.claimed))
       text += formatv("    watch.frames[{0}] = {{{1}, {2}, {3}, {4}, {5}, {6}, {7}};\n", number, numberOf(frame.array),
                       frame.middle, valueText(toExpr(frame.base, ir::Type::I64)), listText(frame.strides),
@@ -185,16 +198,19 @@ private:
   const KernelPlan &plan_;
   const clang::SourceManager &sources_;
   Frames frames_;
+  Algebra &algebra_;
   std::vector<AtomRef> arrays_;
   std::map<UseKey, std::set<AtomRef>> roots_;
   std::vector<std::string> uses_;
   ir::VariableSet variables_;
   ir::Printer members_;
+  bool slotsOnlyPlace_ = true;
 };
 
 } // namespace
 
 std::optional<ir::Refusal> obstacle(const KernelPlan &plan) {
+  if (plan.stage.mapping.ofBlocks && plan.untiled) return {{plan.untiled->location, "it is tiled by hand"}};
   for (const Access &access : plan.everywhere) {
     if (!access.stores) continue;
     auto isCopied = [](AtomRef root) {

@@ -18,7 +18,8 @@ struct Audit {
   std::vector<Pointer> pointers;
   std::vector<Use> uses;
   int rank, frames;
-  /// False where the body reads what atomics have left, so that two runs of the original may differ anywhere.
+  /// False where the body reads what atomics have left, apart from slots, so that two runs of the original may differ
+  /// anywhere.
   bool repeats;
   /// Whether nvcc may have fused the original's products, which generated code under --check never does.
   bool (*originalFuses)();
@@ -34,7 +35,7 @@ public:
   Index point[maxRank] = {};
 
   /// Tests an access, and returns the address to make it at.
-  __device__ __noinline__ void *at(const void *pointer, int number) const {
+  __device__ __noinline__ void *at(const void *pointer, int number, double term = 0) const {
     const Use &use = watch_.uses[number];
     auto address = reinterpret_cast<std::uintptr_t>(pointer);
     Fault fault{Fault::Kind::Allocation, number, number_, address, noWriter, 0, 0, 0};
@@ -49,6 +50,7 @@ public:
       report(fault);
       return watch_.faults->elsewhere;
     }
+    if (use.atomic && watch_.pass == Pass::RecordWriters) followUpdate(*array, use, fault, term);
     if (watch_.pass != Pass::TestPoints)
       followWriters(*array, use, fault);
     else if (use.framed)
@@ -56,7 +58,22 @@ public:
     return const_cast<void *>(pointer);
   }
 
+  __device__ bool tests(bool holds, int number) const {
+    atomicOr(&watch_.faults->outcomes, 1u << (2 * number + holds));
+    return holds;
+  }
+
 private:
+  __device__ void followUpdate(const Array &array, const Use &use, Fault fault, double term) const {
+    fault.kind = Fault::Kind::Bins;
+    const Index offset = fault.address - array.pointer;
+    if (array.binBytes && use.target == Use::Target::OneArray && (offset < 0 || offset / array.binBytes >= array.bins))
+      report(fault);
+    if (!use.sums || !array.terms) return;
+    Terms &terms = array.terms[(fault.address - array.begin) / watch_.grain];
+    atomicAdd(&terms.sum, term), atomicAdd(&terms.size, fabs(term)), atomicAdd(&terms.count, 1.0);
+  }
+
   __device__ void report(const Fault &fault) const {
     Faults &faults = *watch_.faults;
     if (atomicMin(&faults.least, number_) <= number_) return;

@@ -23,6 +23,8 @@ struct Use {
   bool framed;
   /// Threads may share what they update by atomics.
   bool atomic;
+  /// It adds a floating-point term, or stores to a slot of a list.
+  bool sums, listed;
 };
 
 /// One way in which an array lies over the grid. The point p is at base + stride . (p + step) bytes from the array's
@@ -38,6 +40,11 @@ using Writer = unsigned long long;
 inline constexpr Writer noWriter = ~Writer(0);
 inline constexpr int useBits = 16;
 
+/// What a launch adds to one floating-point element: the terms, their magnitudes, and their number.
+struct Terms {
+  double sum, size, count;
+};
+
 /// One pointer of the launch, and its allocation; that is empty where CUDA knows of none.
 struct Array {
   std::uintptr_t pointer, begin, end;
@@ -46,6 +53,10 @@ struct Array {
   bool injective;
   /// The bytes from one point to the next; zero where that is not known.
   Index stride[maxRank];
+  /// As `writers`; null where the kernel has no floating-point sums.
+  Terms *terms = nullptr;
+  /// The bins that `reductive` gives it, and the size of one; 0 without a count.
+  Index bins = 0, binBytes = 0;
 
   MAPS_HOST_DEVICE bool holds(std::uintptr_t address, int bytes) const {
     return address >= begin && address < end && end - address >= std::uintptr_t(bytes);
@@ -53,7 +64,7 @@ struct Array {
 };
 
 struct Fault {
-  enum class Kind { Allocation, Race, Reach };
+  enum class Kind { Allocation, Race, Reach, Bins };
   Kind kind;
   int use;
   /// The number of the thread, or of the point.
@@ -69,6 +80,8 @@ struct Faults {
   static constexpr unsigned capacity = 1024;
   Writer least = noWriter;
   unsigned count = 0;
+  /// Two bits for each comparison of a slot: whether it has failed, and whether it has held.
+  unsigned outcomes = 0;
   Fault found[capacity];
   /// Stands in for memory outside an allocation.
   alignas(16) unsigned char elsewhere[16] = {};
