@@ -25,6 +25,8 @@ add_test(NAME fuzz COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/f
 add_test(NAME fuzz_loops COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run 1-12 --loops --batch=12
                                  --least-fused=8
                                  "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-loops")
+add_test(NAME fuzz_atomics COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run R1-6 --batch=6 --least-tiled=3
+                                   "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-atomics")
 add_test(NAME fuzz_blocks COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run B1-6 --batch=6 --least-tiled=4
                                   "--mapsc=$<TARGET_FILE:mapsc>" "--folder=${CMAKE_CURRENT_BINARY_DIR}/fuzz-blocks")
 add_test(NAME fuzz_graphs COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/fuzz" run G1-16 --batch=16 --least-tiled=14
