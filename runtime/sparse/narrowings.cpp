@@ -1,14 +1,10 @@
 #include "sparse/narrowings.h"
 
 #include "driver.h"
-#include "machine.h"
 #include "maps/launch/domain.h"
 #include "maps/launch/host.h"
+#include "pool.h"
 #include "quietly.h"
-#include "relaxed_capture.h"
-
-#include <map>
-#include <mutex>
 
 namespace maps::sparse {
 namespace {
@@ -20,21 +16,12 @@ constexpr int launchesBeforeCopy = 3;
 constexpr Index fewestEdgesOfProcessor = Index{1} << 15;
 
 void *allocate(Index bytes, const void *indices, cudaStream_t stream) {
-  static std::mutex mutex;
-  // Never destroyed, since static destructors may launch kernels.
-  static auto *const pools = new std::map<int, cudaMemPool_t>;
-  const std::scoped_lock lock(mutex);
-  const runtime::RelaxedCapture relaxed;
   int device = 0;
   cudaGetDevice(&device);
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  cudaMemPool_t &pool = (*pools)[device];
-  void *memory = nullptr;
-  const bool made = runtime::quietly([&] { return cudaStreamIsCapturing(stream, &capture); }) && !capture &&
-                    runtime::isPlainMemoryOf(device, indices) &&
-                    (pool || runtime::quietly([&] { return runtime::createPool(device, pool); })) &&
-                    runtime::quietly([&] { return cudaMallocFromPoolAsync(&memory, bytes, pool, stream); });
-  return made ? memory : nullptr;
+  const bool suited = runtime::quietly([&] { return cudaStreamIsCapturing(stream, &capture); }) && !capture &&
+                      runtime::isPlainMemoryOf(device, indices);
+  return suited ? runtime::borrow(bytes, stream) : nullptr;
 }
 
 } // namespace
@@ -56,8 +43,7 @@ void Narrowings::expect(const Kernel &kernel, const Config &config, void **argum
 void Narrowings::forget(const Allocation &written) {
   for (Entry &entry : entries_) {
     if (!entry.indices.overlaps(written)) continue;
-    const runtime::RelaxedCapture relaxed;
-    if (entry.copy.halves) cudaFreeAsync(entry.copy.halves, entry.stream);
+    runtime::giveBack(entry.copy.halves, entry.stream);
     entry = {};
   }
 }
