@@ -36,6 +36,14 @@ std::string distanceText(std::int64_t distance, int axis, int rank) {
                        distance < 0 ? low : high);
 }
 
+/// How many values a bound leaves a coordinate. One on a flat id holds several coordinates.
+std::optional<std::int64_t> lengthUnder(const Poly &bound, AtomRef coordinate) {
+  auto step = bound.coefficientOf(coordinate).constant();
+  if (!step || *step >= 0 || bound.variablePart() != coordinatePart(bound) || bound.variablePart().sign() >= 0)
+    return std::nullopt;
+  return llvm::divideFloorSigned(bound.constantTerm(), -*step) + 1;
+}
+
 class Checker {
 public:
   Checker(ir::Kernel &kernel, llvm::ArrayRef<Access> interior, llvm::ArrayRef<Poly> bounds, const Mapping &mapping,
@@ -80,8 +88,8 @@ private:
       return length > 0 && (*length < leastExtent || (radius < farAway && *length <= 2 * radius));
     };
     for (int axis = 0; axis < mapping_.rank(); ++axis) {
-      Poly coordinate(mapping_.axes[axis].coordinate);
-      if (llvm::any_of(bounds_, [&](const Poly &bound) { return isTiny((bound + coordinate + 1).constant()); }) ||
+      AtomRef coordinate = mapping_.axes[axis].coordinate;
+      if (llvm::any_of(bounds_, [&](const Poly &bound) { return isTiny(lengthUnder(bound, coordinate)); }) ||
           (axis > 0 && isTiny(divideExactly(address.strides[axis], address.strides[axis - 1]).value_or(0).constant())))
         return true;
     }

@@ -46,24 +46,29 @@ public:
     const Term term(value);
     const int word = term.place / 32;
     Index rest = term.units;
-    unsigned before = addDigit(entry[word], rest, term.place % 32);
+    unsigned before = 0;
+    bool changed = false;
 #pragma unroll
-    for (int next = 1; next < termDigits; ++next) before |= addDigit(entry[word + next], rest, 0);
+    for (int next = 0; next < termDigits; ++next) {
+      const int shift = next ? 0 : term.place % 32;
+      const bool changes = unsigned(rest) << shift;
+      const unsigned old = addDigit(entry[word + next], rest, shift);
+      if (!changed) before = old, changed = changes;
+    }
     if (rest) carryInto(entry, rest, 32 * (word + termDigits));
-    // Whoever has made a digit other than zero sets the flag.
+    // The first term to arrive finds zero with its first atomic, and sets the flag. Others may overtake its later ones.
     if (!before) atomicOr(entry[digits], term.flags);
   }
   /// A float takes one atomic and a double two, since a limb has room for more than its digit.
   static MAPS_DEVICE void gather(Limb *limbs, T value) {
     const Term term(value);
     const int word = term.place / 32;
-    Limb before = 0;
-    if (term.units) {
-      if constexpr (!single) addWide(word, limbs + word, term.limb(word));
-      before = single ? addWide(word, limbs + word, Limb(term.units) << term.place % 32)
-                      : addWide(word + 1, limbs + word + 1, term.limb(word + 1));
+    const Limb low = single ? Limb(term.units) << term.place % 32 : term.limb(word);
+    Limb before = low ? addWide(word, limbs + word, low) : 0;
+    if (const Limb high = single ? 0 : term.limb(word + 1)) {
+      const Limb old = addWide(word + 1, limbs + word + 1, high);
+      if (!low) before = old;
     }
-    // Whoever has made a limb other than zero sets the flag.
     if (!before && term.flags) atomicOr(limbs + digits, term.flags);
   }
 

@@ -8,6 +8,23 @@ __global__ void tinyPlanes([[maps::window(1)]] const float *in, [[maps::injectiv
   for (int c = 0; c < 3; ++c) out[c * 4 + x] = in[c * 4 + x - 1];
 }
 
+__device__ int mirror(int i, int n) {
+  if (i < 0) i = -i;
+  return i >= n ? 2 * n - 2 - i : i;
+}
+
+__global__ void fieldsOfFewPlanes([[maps::window(2)]] const float *in, [[maps::injective]] float *out) {
+  constexpr int nx = 227, ny = 22, nz = 5;
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < nx * ny * nz; i += gridDim.x * blockDim.x) {
+    int x = i % nx, y = i / nx % ny, z = i / nx / ny;
+    for (int c = 0; c < 4; ++c) {
+      float sum = 0;
+      for (int dz = -2; dz <= 2; ++dz) sum += in[((c * nz + mirror(z + dz, nz)) * ny + y) * nx + x];
+      out[((c * nz + z) * ny + y) * nx + x] = sum;
+    }
+  }
+}
+
 __global__ void planes([[maps::window(1)]] const float *in, [[maps::injective]] float *out) {
   POINT;
   for (int c = 0; c < 3; ++c) out[(c * 24 + y) * 64 + x] = in[(c * 24 + y) * 64 + x + 1];
